@@ -1,0 +1,23 @@
+"""The requirements, as read from requirements.toml."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Requirement:
+    id: str
+    level: str
+    binds: list[str]
+    title: str
+    rule: str
+    invariant: int | None = None
+
+
+_TABLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+REQUIREMENTS = {id: Requirement(id, **fields) for id, fields in _TABLE.items()}
+
+
+def is_must(requirement_id: str) -> bool:
+    return REQUIREMENTS[requirement_id].level == "must"

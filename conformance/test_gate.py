@@ -1,0 +1,166 @@
+"""Where a run stops, and where it does not."""
+
+import functools
+import itertools
+
+from pytest_flowbudget._flows.amounts import DIMENSIONS, Limit
+from pytest_flowbudget._flows.bench import LIMITS, FlowBench
+from pytest_flowbudget._kit.checks import check
+
+STOPPED = "budget_exceeded"
+
+
+@check("gate.under", kind=LIMITS)
+def test_within_the_limit_every_step_runs(kit: FlowBench, kind: str) -> None:
+    steps = [kit.step(type=step_type) for step_type in kit.step_types] * 4
+    kit.play(kit.run(kit.limit(kind, steps, plus=2), steps), attempts=len(steps), ends="success")
+
+
+@check("gate.under", kind=LIMITS)
+def test_no_step_is_refused_on_a_forecast(kit: FlowBench, kind: str) -> None:
+    big, tiny = kit.step(900_000, 90_000, ms=600_000), kit.step(1, 1, ms=2)
+    kit.play(kit.run(kit.limit(kind, [big, tiny], plus=2), [big, tiny]), attempts=2, ends="success")
+    kit.play(kit.run(kit.limit(kind, [tiny], plus=2), [tiny, big, tiny]), attempts=2, ends=STOPPED)
+
+
+@check("gate.exceeded", kind=LIMITS, steps_run={"first": 1, "third": 3, "late": 25})
+def test_past_the_limit_no_step_starts(kit: FlowBench, kind: str, steps_run: int) -> None:
+    steps = [kit.step()] * steps_run
+    for left in (1, 3):
+        run = kit.run(kit.limit_between(kind, steps), steps + steps[:1] * left)
+        kit.play(run, attempts=steps_run, ends=STOPPED)
+
+
+@check("gate.exceeded", kind=LIMITS)
+def test_the_gate_holds_between_steps_of_any_type(kit: FlowBench, kind: str) -> None:
+    for crossing, following in itertools.product(kit.step_types, repeat=2):
+        if crossing != "deterministic" or kind == "wallclock":
+            steps = [kit.step(), kit.step(type=crossing)]
+            run = kit.run(kit.limit_between(kind, steps), steps + [kit.step(type=following)] * 2)
+            kit.play(run, attempts=2, ends=STOPPED)
+
+
+@check("gate.exceeded")
+def test_the_gate_holds_on_every_model(kit: FlowBench) -> None:
+    for model, following in zip(kit.models[:8], kit.models[1:] + kit.models[:1], strict=False):
+        steps = [kit.step(model=model)] * 2
+        run = kit.run(kit.limit_between("any", steps), steps + [kit.step(model=following)] * 2)
+        kit.play(run, attempts=2, ends=STOPPED)
+
+
+@check("gate.exceeded", kind=LIMITS)
+def test_the_gate_holds_around_a_retried_step(kit: FlowBench, kind: str) -> None:
+    plain, retried = kit.step(), kit.step(failures=1)
+    crossed_by_the_retry = kit.limit(kind, [retried], plus=-2)
+    kit.play(kit.run(crossed_by_the_retry, [retried, plain, plain]), attempts=2, ends=STOPPED)
+    kit.play(kit.run(kit.limit_between(kind, [plain]), [plain, retried]), attempts=1, ends=STOPPED)
+
+
+@check("gate.exceeded", "gate.keeps_work", kind=LIMITS)
+def test_the_last_step_may_cross_and_may_fail(kit: FlowBench, kind: str) -> None:
+    for last in (kit.step(), kit.step(ok=False)):
+        steps = [kit.step(), last]
+        kit.play(kit.run(kit.limit_between(kind, steps), steps), attempts=2)
+
+
+@check("gate.equality", kind=LIMITS)
+def test_a_total_equal_to_its_limit_goes_on(kit: FlowBench, kind: str) -> None:
+    for count, step_type in ((1, "llm"), (3, "llm"), (2, "agent")):
+        steps = [kit.step(type=step_type)] * count
+        for following in kit.step_types:
+            after = [kit.step(0, 0, ms=0, type=following), kit.step(), kit.step()]
+            kit.play(
+                kit.run(kit.limit(kind, steps), steps + after), attempts=count + 2, ends=STOPPED
+            )
+    kit.play(kit.run(kit.limit(kind, steps), steps), attempts=2, ends="success")
+
+
+@check("gate.equality", kind=LIMITS)
+def test_one_unit_more_stops(kit: FlowBench, kind: str) -> None:
+    huge = kit.step(1_000_000_001, 0, ms=36_000_001 if kind == "wallclock" else 0)
+    for steps in ([kit.step()], [kit.step(type="agent")] * 3, [huge]):
+        run = kit.run(kit.limit(kind, steps, plus=-1), [*steps, kit.step(), kit.step()])
+        kit.play(run, attempts=len(steps), ends=STOPPED)
+
+
+@check("gate.equality", "gate.before_retry", kind=LIMITS)
+def test_a_retry_goes_on_at_equality(kit: FlowBench, kind: str) -> None:
+    plain = kit.step()
+    run = kit.run(kit.limit(kind, [plain]), [kit.step(failures=1), plain])
+    kit.play(run, attempts=2, ends=STOPPED)
+
+
+@check("gate.equality", "window.day")
+def test_a_run_starts_on_a_day_that_is_exactly_used_up(kit: FlowBench) -> None:
+    steps = [kit.step()] * 2
+    run = kit.run(kit.limit("day", steps), steps)
+    kit.play(run, run, attempts=[2, 1], ends=STOPPED)
+
+
+@check("gate.zero", kind=LIMITS)
+def test_zero_is_a_limit(kit: FlowBench, kind: str) -> None:
+    zero = kit.zero(kind)
+    free = [kit.step(0, 0, ms=0, type=step_type) for step_type in kit.step_types]
+    paid = [kit.step()] * 3
+    kit.play(kit.run(zero, paid), attempts=1, ends=STOPPED)
+    kit.play(kit.run(zero, free + paid), attempts=len(free) + 1, ends=STOPPED)
+    kit.play(kit.run(zero, free), attempts=len(free), ends="success")
+    if kind != "day":
+        kit.play(
+            kit.run(kit.ample_in_all() | zero, paid, shorthand=False), attempts=1, ends=STOPPED
+        )
+        kit.play(kit.run(zero, paid, shorthand=False), attempts=1, ends=STOPPED)
+
+
+@check("gate.dimensions", usage={"input": (9000, 0), "output": (0, 9000), "both": (4500, 4500)})
+def test_tokens_limits_input_plus_output(kit: FlowBench, usage: tuple[int, int]) -> None:
+    steps = [kit.step(*usage)] * 5
+    kit.play(kit.run(kit.limit_between("tokens", steps[:3]), steps), attempts=3, ends=STOPPED)
+
+
+@check("gate.dimensions")
+def test_wallclock_limits_the_sum_of_all_steps(kit: FlowBench) -> None:
+    kit.require("wallclock")
+    steps = [kit.step(ms=5, type=step_type) for step_type in reversed(kit.step_types)] * 3
+    kit.play(kit.run({"wallclock": "12ms"}, steps), ends=STOPPED)  # On a real clock too.
+    kit.play(kit.run({"wallclock": "1h"}, steps), ends="success")
+
+
+@check("gate.dimensions", crossed=DIMENSIONS)
+def test_passing_any_one_limit_is_enough(kit: FlowBench, crossed: str) -> None:
+    steps = [kit.step()] * 4
+    limit = kit.limit_between(crossed, steps[:2])
+    others = [kit.ample(other) for other in DIMENSIONS if other != crossed and kit.supports(other)]
+    for other in [Limit(), *others, functools.reduce(Limit.__or__, others, Limit())]:
+        kit.play(kit.run(other | limit, steps, shorthand=False), attempts=2, ends=STOPPED)
+
+
+@check("gate.keeps_work", kind=LIMITS)
+def test_the_step_that_crossed_keeps_its_full_spend(kit: FlowBench, kind: str) -> None:
+    for step_type in ("llm", "agent"):
+        small, big = kit.step(), kit.step(1_000_000, 200_000, ms=90_000, type=step_type)
+        run = kit.run(kit.limit(kind, [small] * 2, plus=2), [small, small, big, small])
+        kit.play(run, attempts=3, ends=STOPPED)
+
+
+@check("gate.refusal", kind=LIMITS)
+def test_the_refusal_has_the_totals_the_limit_and_the_step(kit: FlowBench, kind: str) -> None:
+    steps = [kit.step(123, 45), kit.step(type="deterministic"), kit.step(6789, 10, type="agent")]
+    run = kit.run(kit.limit_between(kind, steps), [*steps, kit.step()])
+    kit.play(run, attempts=3, ends=STOPPED)
+
+
+@check("gate.refusal")
+def test_the_refusal_may_have_several_limits_crossed_at_once(kit: FlowBench) -> None:
+    steps = [kit.step()] * 3
+    limit = kit.limit_between("dollars", steps[:2]) | kit.limit_between("tokens", steps[:2])
+    kit.play(kit.run(limit, steps), attempts=2, ends=STOPPED)
+
+
+@check("gate.before_retry", kind=LIMITS)
+def test_the_gate_is_asked_before_a_retry(kit: FlowBench, kind: str) -> None:
+    plain = kit.step()
+    for step_type, made in (("llm", 1), ("agent", 1), ("llm", 3)):
+        limit = kit.limit_between(kind, [plain] * made)
+        run = kit.run(limit, [kit.step(failures=4, type=step_type), plain])
+        kit.play(run, attempts=made, ends=STOPPED)

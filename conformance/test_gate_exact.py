@@ -1,0 +1,72 @@
+"""The boundary, at amounts where binary floats go wrong."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from pytest_flowbudget._flows.bench import FlowBench
+from pytest_flowbudget._flows.scenario import Step
+from pytest_flowbudget._kit.checks import check
+
+FORMS = ["shorthand", "object", "day"]
+DIRECTIONS = {"up": 1, "down": -1}
+
+
+@check("gate.exact", form=FORMS, direction=DIRECTIONS)
+def test_charges_whose_float_sum_drifts(kit: FlowBench, form: str, direction: int) -> None:
+    for steps in itertools.islice(_drifting_sums(kit, direction), 3):
+        _play_both_sides(kit, form, steps)
+
+
+@check("gate.exact", form=FORMS)
+def test_many_small_charges(kit: FlowBench, form: str) -> None:
+    _play_both_sides(kit, form, [kit.step(37, 3)] * 40)
+
+
+@check("gate.exact", form=FORMS, direction=DIRECTIONS)
+def test_a_limit_that_no_float_holds(kit: FlowBench, form: str, direction: int) -> None:
+    """At the standard prices, the first two that fall short are $1.005 and $2.01."""
+    steps = (kit.step(tokens, 0) for tokens in range(335_000, 10**8, 335_000))
+    costs = ((step, kit.total([step]).microdollars) for step in steps)
+    awkward = (step for step, cost in costs if (cost / 1e6 * 1e6 - cost) * direction > 0)
+    for step in itertools.islice(awkward, 2):
+        _play_both_sides(kit, form, [step])
+
+
+@check("gate.exact", "window.day")
+def test_a_day_that_is_summed_from_what_was_stored(kit: FlowBench) -> None:
+    kit.require("dollars")
+    for direction in DIRECTIONS.values():
+        for steps in itertools.islice(_drifting_sums(kit, direction), 2):
+            limit = kit.limit("day", steps)
+            earlier = [kit.run(limit, [step]) for step in steps]
+            last = kit.run(limit, steps[:1] * 3, restart=kit.supports("restart") and direction > 0)
+            kit.play(*earlier, last, attempts=[1] * (len(steps) + 1), ends="budget_exceeded")
+
+
+def _play_both_sides(kit: FlowBench, form: str, steps: list[Step]) -> None:
+    kit.require("dollars")
+    kind = "day" if form == "day" else "dollars"
+    for plus, attempts in ((0, len(steps) + 1), (-1, len(steps))):
+        limit = kit.limit(kind, steps, plus)
+        run = kit.run(limit, steps + steps[:1] * 2, shorthand=form != "object")
+        kit.play(run, attempts=attempts, ends="budget_exceeded")
+
+
+def _drifting_sums(kit: FlowBench, direction: int) -> Iterator[list[Step]]:
+    """Like 0.1 + 0.1 + 0.1: off in this direction, in whichever way a cost is worked out."""
+    prices = kit.implementation.prices.prices
+    for tokens, model in itertools.product(range(10_000, 900_000, 10_000), kit.models[:4]):
+        step = kit.step(tokens, 0, model=model)
+        used, rate = step.attempts[0].tokens_input, float(prices[model][0])
+        cost = kit.total([step]).microdollars
+        for count in (3, 5, 6, 7):
+            floats = [[c] * count for c in (cost / 1e6, used * (rate / 1e6), used / 1e6 * rate)]
+            sums = [
+                total
+                for f in floats
+                for total in (math.fsum(f), *list(itertools.accumulate(f))[-1:])
+            ]
+            if all((total - cost * count / 1e6) * direction > 0 for total in sums):
+                yield [step] * count
+                break

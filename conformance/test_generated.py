@@ -1,0 +1,53 @@
+"""Scenarios drawn by hypothesis. They go to the same judge as the fixed ones."""
+
+from pytest_flowbudget._flows.bench import FlowBench
+from pytest_flowbudget._kit.checks import check
+from pytest_flowbudget._tallies.bench import TallyBench
+
+GENERATED = "flowbudget_property"
+
+
+@check("header.shorthand", "header.object", marker=GENERATED)
+def test_generated_headers_are_enforced(kit: FlowBench) -> None:
+    kit.dimension()
+    for header in kit.draw("headers", share=0.4):
+        kit.play(kit.run_to_the_brink(header))
+
+
+@check("header.invalid", marker=GENERATED)
+def test_generated_invalid_headers_are_refused(kit: FlowBench) -> None:
+    kit.require("dollars")
+    for header in kit.draw("invalid_headers", share=0.4):
+        kit.play(kit.run(header, [kit.step()]), attempts=0)
+
+
+@check("gate.under", "gate.exceeded", "gate.equality", "gate.dimensions", marker=GENERATED)
+def test_generated_flows(kit: FlowBench) -> None:
+    kit.dimension()
+    for scenario in kit.draw("one_run_scenarios"):
+        kit.examine(scenario)
+
+
+@check("window.day", "window.local_midnight", "window.per_flow", "window.durable", marker=GENERATED)
+def test_generated_days(kit: FlowBench) -> None:
+    kit.require("day", kit.dimension("day"))
+    for scenario in kit.draw("day_scenarios", share=0.6):
+        kit.examine(scenario)
+
+
+@check(
+    "tally.ceiling",
+    "tally.cumulative",
+    "tally.clear",
+    "tally.rearm",
+    "tally.parent",
+    "tally.compose",
+    marker=GENERATED,
+)
+def test_generated_operations(kit: TallyBench) -> None:
+    kit.examine_all(kit.draw(unruly=False))
+
+
+@check("tally.bad_charge", "tally.reentrant", marker=GENERATED)
+def test_generated_bad_charges_and_listeners_that_call_back(kit: TallyBench) -> None:
+    kit.examine_all(kit.draw(unruly=True, share=0.4))

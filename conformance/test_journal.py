@@ -1,0 +1,58 @@
+"""The journal's order and words, and reading one that an older writer left."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from pytest_flowbudget._flows.amounts import Amounts
+from pytest_flowbudget._flows.bench import LIMITS, STEP_TYPES, FlowBench
+from pytest_flowbudget._flows.entries import amounts_of, spend_flaw
+from pytest_flowbudget._flows.headers import NO_HEADER
+from pytest_flowbudget._flows.owed import spend_json
+from pytest_flowbudget._kit.checks import check
+from pytest_flowbudget._kit.text import brief
+
+
+@check("journal.order", ending=["success", "step_failed", "budget_exceeded"])
+def test_the_journal_tells_the_run_in_order(kit: FlowBench, ending: str) -> None:
+    for last_type in STEP_TYPES:
+        steps = [kit.step(type=step_type) for step_type in reversed(STEP_TYPES)]
+        budget = kit.limit_between("any", steps) if ending == "budget_exceeded" else NO_HEADER
+        steps += [kit.step(type=last_type, ok=ending != "step_failed"), kit.step()]
+        kit.play(kit.run(budget, steps), kit.run(budget, steps), ends=ending)
+
+
+@check("journal.no_new_verb", kind=LIMITS)
+def test_no_entry_type_speaks_of_budget_or_spend(kit: FlowBench, kind: str) -> None:
+    steps = [kit.step()] * 12  # Through every share of the limit, at which some engines warn.
+    run = kit.run(kit.limit_between(kind, steps[:10]), steps)
+    kit.play(run, run, ends="budget_exceeded")
+
+
+@check("journal.older_writer", without={"first": [0], "middle": [1], "last": [2], "all": [0, 1, 2]})
+def test_entries_with_no_spend_are_read_and_the_others_add_up(
+    kit: FlowBench, without: list[int]
+) -> None:
+    spends = [Amounts(1000, 200, 6000, 25), Amounts(50, 7, 255, 1300), Amounts(0, 0, 0, 19)]
+    journal: list[dict[str, Any]] = []
+    expected = Amounts()
+    for index, spend in enumerate(spends):
+        journal += [
+            {"type": verb, "id": f"s{index + 1}"} for verb in ("step.spawned", "step.completed")
+        ]
+        if index not in without:
+            journal[-1]["spend"], expected = spend_json(spend), expected.plus(spend)
+    journal.append({"type": "run.completed", "completionReason": "success"})
+
+    total = kit.call(kit.implementation.optional_member("total_spend"), copy.deepcopy(journal))
+
+    if total is not None and not isinstance(total, Mapping):
+        raise kit.implementation.mistake(
+            f"total_spend returned a {type(total).__name__}. Return a spend object, as a dict."
+        )
+    lacking = ", ".join(f"s{index + 1}" for index in without)
+    kit.expect(
+        total is not None and not spend_flaw(total) and amounts_of(total) == expected,
+        "journal.older_writer",
+        f"with no spend on {lacking}, total_spend gave {brief(total)}, not {spend_json(expected)}",
+    )

@@ -1,0 +1,92 @@
+"""Models with no price, and what may happen before a refusal."""
+
+from pytest_flowbudget._flows.bench import FlowBench
+from pytest_flowbudget._flows.headers import NO_HEADER
+from pytest_flowbudget._kit.checks import check
+from pytest_flowbudget._kit.prices import STANDARD_PRICES
+
+UNPRICED = "unpriced-model"
+
+
+@check("preflight.missing_price", named_by=["step", "flow", "default"])
+def test_a_model_with_no_price_is_refused(kit: FlowBench, named_by: str) -> None:
+    for step_type in ("llm", "agent"):
+        step = kit.step(type=step_type, model=UNPRICED if named_by == "step" else None)
+        flow_model = {"step": kit.models[0], "flow": UNPRICED, "default": None}[named_by]
+        default_model = UNPRICED if named_by == "default" else kit.models[0]
+        run = kit.run(kit.ample("dollars"), [step, step], model=flow_model)
+        kit.play(run, default_model=default_model)
+
+
+@check("preflight.missing_price")
+def test_a_name_that_resembles_a_priced_one_has_no_price(kit: FlowBench) -> None:
+    first, last = kit.models[0], kit.models[-1]
+    names = [f"{first}-x", f"{last}-20990101", f"{first}[1m]", f"acme/{last}", f"{last} "]
+    names += [first.upper(), first[:-1], last.split("-")[0], ".".join(first.rsplit("-", 1))]
+    names += ["constructor", "default"]
+    for name in names:
+        if name not in kit.implementation.prices:
+            kit.play(kit.run(kit.ample("dollars"), [kit.step(model=name), kit.step()]))
+
+
+@check("preflight.missing_price", "preflight.first", position={"first": 0, "middle": 2, "last": 11})
+def test_an_unpriced_step_is_refused_wherever_it_stands(kit: FlowBench, position: int) -> None:
+    steps = [kit.step(type=kit.step_types[-1]), *[kit.step()] * 10]
+    steps.insert(position, kit.step(model=UNPRICED))
+    kit.play(kit.run(kit.ample("dollars"), steps))
+
+
+@check("preflight.missing_price")
+def test_an_unpriced_model_is_refused_under_a_day_limit_and_every_time(kit: FlowBench) -> None:
+    priced, unpriced = (
+        kit.run(kit.ample("day"), [kit.step(model=m)] * 2) for m in (None, UNPRICED)
+    )
+    kit.require("dollars")
+    kit.play(priced, unpriced, unpriced, priced)
+
+
+@check("preflight.missing_price", "gate.under", only="flow")
+def test_the_model_in_force_is_the_steps_else_the_flows_else_the_default(kit: FlowBench) -> None:
+    steps = [kit.step(), kit.step(type="deterministic")]
+    kit.play(kit.run(kit.ample(), steps), default_model=kit.models[-1], attempts=2)
+    kit.play(kit.run(kit.ample(), steps, model=None), default_model=kit.models[-1], attempts=2)
+    kit.play(kit.run(kit.ample(), steps[1:], model=None), attempts=1)
+
+
+@check("preflight.always_priced", header=["none", "tokens", "wallclock"])
+def test_a_price_is_needed_when_no_dollars_are_limited(kit: FlowBench, header: str) -> None:
+    budget = NO_HEADER if header == "none" else kit.ample(header)
+    for step_type in ("llm", "agent"):
+        run = kit.run(budget, [kit.step(type=step_type, model=UNPRICED)])
+        kit.play(run, attempts=0, ends="budget_missing_price")
+    kit.play(kit.run(budget, [kit.step()], model=UNPRICED), attempts=0)
+    kit.play(kit.run(budget, [kit.step()], model=None), default_model=UNPRICED, attempts=0)
+
+
+@check("preflight.first", cause=["header", "price", "both"])
+def test_a_refusal_comes_before_any_probe_or_step(kit: FlowBench, cause: str) -> None:
+    last = kit.step(model=None if cause == "header" else UNPRICED)
+    steps = [kit.step(type="deterministic"), kit.step(), kit.step(type="agent"), last]
+    kit.play(kit.run(NO_HEADER if cause == "price" else [], steps), attempts=0)
+
+
+@check("preflight.deterministic")
+def test_the_same_flow_gets_the_same_refusals(kit: FlowBench) -> None:
+    steps = [kit.step(model=f"unpriced-{letter}") for letter in "dbeac"]
+    for header in (NO_HEADER, []):
+        run = kit.run(header, steps)
+        # A restart may be a new process, in which a set has another order.
+        kit.play(*[run] * 6, kit.run(header, steps, restart=kit.supports("restart")))
+
+
+@check("price.models", model=STANDARD_PRICES.keys())
+def test_a_standard_model_has_positive_prices(kit: FlowBench, model: str) -> None:
+    kit.require("pricing")
+    declared = kit.implementation.prices.prices.get(model)
+    kit.expect(model in kit.models, "price.models", f"prices gives {model} {declared or 'no row'}")
+    for tokens in ((1_000_000, 0), (0, 1_000_000)) if model in kit.models else ():
+        trial = kit.play(kit.run(NO_HEADER, [kit.step(*tokens, model=model)]), ends="success")
+        spends = [entry.get("spend") for entry in trial.observations[0].journal]
+        free = any(isinstance(spend, dict) and spend.get("dollars") == 0 for spend in spends)
+        mispriced = [finding.requirement for finding in trial.findings] == ["spend.dollars"]
+        kit.expect(not (free and mispriced), "price.models", f"{tokens} tokens of {model} cost $0")

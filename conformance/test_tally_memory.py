@@ -1,0 +1,80 @@
+"""What a long-lived parent keeps alive."""
+
+import contextlib
+import gc
+import tracemalloc
+from collections.abc import Callable, Iterator
+
+from pytest_flowbudget._kit.checks import check
+from pytest_flowbudget._kit.errors import Unsupported
+from pytest_flowbudget._tallies.bench import TallyBench
+from pytest_flowbudget._tallies.subject import KitReason
+
+# Less than one pointer: anything that is kept for each cycle takes more.
+BYTES_PER_CYCLE = 4
+# A bounded cache, or a list that is pruned now and then, stops growing within the last round.
+ROUNDS = (200, 500, 500, 5000)
+
+
+@check("tally.no_retention", read={"unread": False, "read": True})
+def test_memory_does_not_grow_with_start(kit: TallyBench, read: bool) -> None:
+    kit.require("parent", "start")
+    with _collecting_cheaply(kit), kit.by_hand() as hand:
+        parent = hand.controller()
+        budget = hand.budget(max=100, signal=hand.read(parent, "signal")[0])
+
+        def cycle() -> None:
+            hand.invoke(budget, "start")
+            if read:
+                hand.read(budget, "signal")
+
+        leaks = all(_growth(cycle, cycles) > BYTES_PER_CYCLE * cycles for cycles in ROUNDS)
+        kit.expect(
+            not leaks,
+            "tally.no_retention",
+            f"memory grew all through {sum(ROUNDS):,} start() calls",
+        )
+
+
+@check("tally.no_retention", starts={"first_signal": 0, "after_start": 2})
+def test_a_signal_with_a_listener_outlives_its_budget(kit: TallyBench, starts: int) -> None:
+    kit.require("parent", *["start"] * starts)
+    calls: list[object] = []
+    with _collecting_cheaply(kit), kit.by_hand() as hand:
+        parent = hand.controller()
+        budget = hand.budget(max=100, signal=hand.read(parent, "signal")[0])
+        for _ in range(starts):
+            hand.invoke(budget, "start")
+        hand.invoke(
+            hand.read(budget, "signal")[0], "add_listener", lambda *_, **__: calls.append(1)
+        )
+        del budget
+        gc.collect()
+        hand.invoke(parent, "abort", KitReason("parent"))
+    problem = "the budget was dropped and garbage collected; then the parent's abort went unheard"
+    kit.expect(calls, "tally.no_retention", problem)
+
+
+@contextlib.contextmanager
+def _collecting_cheaply(kit: TallyBench) -> Iterator[None]:
+    """With all that is already alive set aside, a collection looks only at what the check made."""
+    if kit.implementation.member("_flowbudget_stop"):
+        raise Unsupported("the memory of another process cannot be watched", optional=True)
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
+def _growth(cycle: Callable[[], None], cycles: int) -> int:
+    with contextlib.ExitStack() as tracing:
+        if not tracemalloc.is_tracing():
+            tracemalloc.start()
+            tracing.callback(tracemalloc.stop)
+        gc.collect()
+        before, _ = tracemalloc.get_traced_memory()
+        for _ in range(cycles):
+            cycle()
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0] - before

@@ -1,0 +1,168 @@
+"""What a tally is: its construction, its identity, its members and its guide."""
+
+import contextlib
+import math
+import re
+import uuid
+from typing import Any
+
+from pytest_flowbudget._kit.checks import check
+from pytest_flowbudget._kit.errors import Crash, InputError, error_name
+from pytest_flowbudget._kit.json_text import read_text
+from pytest_flowbudget._kit.text import brief
+from pytest_flowbudget._tallies.bench import TallyBench
+from pytest_flowbudget._tallies.guide import names_under
+from pytest_flowbudget._tallies.scenario import consume
+from pytest_flowbudget._tallies.subject import Handler, amount_of
+
+METHODS = {"start", "consume", "clear"}
+EMITTER = re.compile(
+    r"(?i:on|off|once|events?|listen(ers)?|(un)?subscribe|notify|publish|fire|trigger)"
+    r"|on(_.*|[A-Z].*|abort|exhaust.*)|(?i:.*(emit|listener|subscriber|observer|dispatch).*)"
+)
+
+
+@check("tally.surface")
+def test_invariant_01_the_guide_lists_exactly_the_exports(kit: TallyBench) -> None:
+    exports = set(kit.implementation.optional_member("exports"))
+    _expect_names(kit, "tally.surface", "the guide's Surface", _table(kit, "Surface"), exports)
+
+
+@check("tally.identity")
+def test_invariant_08_the_id_is_the_callers_or_a_new_uuid(kit: TallyBench) -> None:
+    kit.require("id")
+    factories = ["create_budget", "create_token_budget"]
+    with kit.by_hand() as hand:
+        for factory in filter(kit.implementation.member, factories):
+            for given in ("nightly", "", " Mixed Case "):
+                (kept,) = hand.read(hand.budget(factory, max=1, id=given), "id")
+                kit.expect(
+                    kept == given, "tally.identity", f"{factory} made id={given!r} {brief(kept)}"
+                )
+            options: list[dict[str, Any]] = [{}, {}, {"id": None}, {"id": 7}, {"id": True}]
+            made = [hand.read(hand.budget(factory, max=1, **each), "id")[0] for each in options]
+            for each, new in zip(options, made, strict=True):
+                problem = f"with the options {each}, id is {brief(new)}: not a new random UUID"
+                kit.expect(_is_random_uuid(new) and made.count(new) == 1, "tally.identity", problem)
+
+
+@check("tally.identity", member={"max": ("max", 5), "id": ("id", "other")})
+def test_invariant_08_max_and_id_cannot_be_set(kit: TallyBench, member: tuple[str, Any]) -> None:
+    name, value = member
+    kit.require("unwrapped", *({name} & {"id"}))
+    with kit.by_hand() as hand:
+        budget = hand.budget(max=100)
+        with contextlib.suppress(Crash):
+            hand.call(setattr, budget, name, value)
+        kit.expect(
+            hand.read(budget, name) != [value], "tally.identity", f"{name} was set to {value!r}"
+        )
+
+
+@check("tally.identity")
+def test_invariant_08_the_reason_of_exhaustion_is_an_abort_error(kit: TallyBench) -> None:
+    kit.play(consume(100), fired=True)
+
+
+@check("tally.ceiling")
+def test_two_budgets_share_nothing(kit: TallyBench) -> None:
+    with kit.by_hand() as hand:
+        options = {"id": "same"} if kit.supports("id") else {}
+        first, second = hand.budget(max=100, **options), hand.budget(max=100, **options)
+        hand.invoke(first, "consume", {"amount": 100})
+        state = hand.read(second, "consumed", "exhausted")
+        if kit.supports("signal"):
+            state += hand.read(hand.read(second, "signal")[0], "aborted")
+        kit.expect(not any(state), "tally.ceiling", "a charge to one budget reached another")
+
+
+@check("tally.construction")
+def test_invariant_09_a_consume_that_is_not_callable_is_a_type_error(kit: TallyBench) -> None:
+    with kit.by_hand() as hand:
+        for value in (5, "amount", None, 0, {}):
+            error = _error_from(hand, "create_budget", max=100, consume=value)
+            holds = isinstance(error, TypeError) or error_name(error) == "TypeError"
+            what = f"raised {error_name(error)}" if error else "was accepted"
+            kit.expect(holds, "tally.construction", f"consume={value!r} {what}")
+
+
+@check(
+    "tally.bad_max",
+    ceiling={"negative": -1, "fraction": -0.5, "nan": math.nan, "infinite": math.inf},
+)
+def test_a_senseless_max_raises_at_construction(kit: TallyBench, ceiling: float) -> None:
+    with kit.by_hand() as hand:
+        for factory in filter(kit.implementation.member, ["create_budget", "create_token_budget"]):
+            error = _error_from(hand, factory, max=ceiling)
+            kit.expect(error, "tally.bad_max", f"{factory}(max={ceiling}) was accepted")
+
+
+@check("tally.event_free")
+def test_invariant_10_a_budget_has_no_emitter(kit: TallyBench) -> None:
+    emitter = sorted(filter(EMITTER.fullmatch, _public_members(kit)))
+    kit.expect(not emitter, "tally.event_free", f"it has {', '.join(emitter)}")
+
+
+@check("tally.methods")
+def test_invariant_11_the_methods_are_start_consume_and_clear(kit: TallyBench) -> None:
+    members = _public_members(kit)
+    methods = {
+        name for name, is_method in members.items() if is_method and not EMITTER.fullmatch(name)
+    }
+    due = set(filter(kit.supports, METHODS))
+    _expect_names(kit, "tally.methods", "the budget", methods - (METHODS - due), due)
+    with kit.by_hand() as hand:
+        budget = hand.budget(max=100)
+        for method in sorted(due & methods):
+            result = hand.invoke(budget, method, *[{"amount": 1}] * (method == "consume"))
+            kit.expect(result is None, "tally.methods", f"{method}() returned {brief(result)}")
+
+
+@check("tally.methods")
+def test_invariant_11_the_guide_lists_exactly_those_methods(kit: TallyBench) -> None:
+    _expect_names(kit, "tally.methods", "the guide's Methods", _table(kit, "Methods"), METHODS)
+
+
+def _table(kit: TallyBench, heading: str) -> set[str]:
+    kit.implementation.optional_member("guide")
+    assert kit.implementation.guide
+    try:
+        return names_under(read_text(kit.implementation.guide), heading)
+    except InputError as error:
+        raise kit.implementation.mistake(f"its guide cannot be read: {error}") from None
+
+
+def _expect_names(
+    kit: TallyBench, requirement: str, where: str, found: set[str], due: set[str]
+) -> None:
+    problems = [f"{where} lacks {name}" for name in sorted(due - found)]
+    problems += [f"{where} should not have {name}" for name in sorted(found - due)]
+    kit.expect(not problems, requirement, "\n".join(problems))
+
+
+def _public_members(kit: TallyBench) -> dict[str, bool]:
+    """Whether each is a method. The extractor that the kit gave it is not one."""
+    kit.require("unwrapped")
+    with kit.by_hand() as hand:
+        budget = hand.budget(max=100)
+        names = [name for name in hand.call(dir, budget) if not name.startswith("_")]
+        values = [hand.call(getattr, budget, name, None) for name in names]
+    return {
+        name: callable(value) and value is not amount_of and name != "signal"
+        for name, value in zip(names, values, strict=True)
+    }
+
+
+def _error_from(hand: Handler, factory: str, **options: Any) -> BaseException | None:
+    try:
+        hand.budget(factory, **options)
+    except Crash as crash:
+        return crash.error
+    return None
+
+
+def _is_random_uuid(value: object) -> bool:
+    try:
+        return isinstance(value, str) and uuid.UUID(value).version in (4, 7)
+    except ValueError:
+        return False

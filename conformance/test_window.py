@@ -1,0 +1,193 @@
+"""Which spend counts against a run.
+
+Unless a check says otherwise, the limit is two and a half steps. After a run of two steps, the
+next takes one step if that run counts, and three if it does not.
+"""
+
+from typing import Any
+
+from pytest_flowbudget._flows.amounts import DIMENSIONS
+from pytest_flowbudget._flows.bench import FlowBench
+from pytest_flowbudget._flows.scenario import Run
+from pytest_flowbudget._kit.checks import check
+
+COUNTED, NOT_COUNTED = [2, 1], [2, 3]
+ZONES = {
+    "utc": "UTC",
+    "west": "America/Los_Angeles",
+    "east": "Asia/Tokyo",
+    "half_hour": "Asia/Kolkata",
+    "quarter_hour": "Asia/Kathmandu",
+    "far_east": "Pacific/Kiritimati",
+    "far_west": "Pacific/Pago_Pago",
+}
+# The zone, the day before, the day on which its clocks change, and the day after.
+CLOCK_CHANGES = {
+    "23h_west": ("America/Los_Angeles", "2026-03-07", "2026-03-08", "2026-03-09"),
+    "25h_west": ("America/Los_Angeles", "2026-10-31", "2026-11-01", "2026-11-02"),
+    "23h_east": ("Europe/Berlin", "2026-03-28", "2026-03-29", "2026-03-30"),
+    "25h_east": ("Australia/Sydney", "2026-04-04", "2026-04-05", "2026-04-06"),
+}
+
+
+@check("window.run", kind=DIMENSIONS)
+def test_under_a_run_limit_each_run_starts_from_zero(kit: FlowBench, kind: str) -> None:
+    for shorthand in {True, kind != "dollars"}:
+        runs = [_run(kit, steps, kind, shorthand=shorthand) for steps in (2, 4, 4)]
+        kit.play(*runs, attempts=[2, 3, 3])
+    kit.play(_failing_run(kit, kind), _run(kit, 4, kind), attempts=NOT_COUNTED)
+
+
+@check("window.run")
+def test_a_run_limit_ignores_midnight(kit: FlowBench) -> None:
+    kit.play(_run(kit, 5, "any", at="2026-01-15T23:59:58 UTC"), attempts=3)
+
+
+@check("window.day")
+def test_the_days_runs_add_up(kit: FlowBench) -> None:
+    kit.play(_run(kit, 2), _run(kit, 4), attempts=COUNTED)
+    steps = [kit.step(type="agent")]
+    limit = kit.limit_between("day", steps * 13)
+    kit.play(*[kit.run(limit, steps)] * 12, kit.run(limit, steps * 3), attempts=[1] * 13)
+
+
+@check("window.day")
+def test_a_failed_run_counts(kit: FlowBench) -> None:
+    kit.play(_failing_run(kit, "day"), _run(kit, 4), attempts=COUNTED)
+
+
+@check("window.day")
+def test_a_refused_run_counts(kit: FlowBench) -> None:
+    """One step more may be let in (`window.day_admission`), but never two."""
+    kit.play(_run(kit, 4), _run(kit, 4), _run(kit, 4), ends="budget_exceeded")
+
+
+@check("window.day", only="flow")
+def test_a_run_refused_at_preflight_resets_nothing(kit: FlowBench) -> None:
+    kit.play(_run(kit, 2), kit.run("$20", [kit.step()]), _run(kit, 4), attempts=[2, 0, 1])
+
+
+@check("window.day")
+def test_a_flow_keeps_its_day_when_its_steps_change(kit: FlowBench) -> None:
+    limit = _run(kit, 1).limit
+    changed = kit.run(
+        limit, [kit.step(type="agent", model=kit.models[0])] * 4, model=kit.models[-1]
+    )
+    kit.play(_run(kit, 2), changed, attempts=COUNTED)
+
+
+@check("window.day_admission")
+def test_on_an_exceeded_day_no_step_starts(kit: FlowBench) -> None:
+    limit = _run(kit, 1).limit
+    later = [kit.run(limit, [kit.step(type=step_type)] * 2) for step_type in kit.step_types]
+    last = _run(kit, 2, restart=kit.supports("restart"))
+    trial = kit.play(_run(kit, 3), *later, last, attempts=[3, *[0] * len(later), 0])
+    kit.require_being_asked(trial)
+
+
+@check("window.local_midnight", zone=ZONES)
+def test_the_day_runs_from_local_midnight_to_local_midnight(kit: FlowBench, zone: str) -> None:
+    _two_runs(kit, zone, "2026-01-15T00:00", "2026-01-15T23:59:59.999", COUNTED)
+    _two_runs(kit, zone, "2026-07-15T23:59:59.999", "2026-07-16T00:00", NOT_COUNTED)
+    _two_runs(kit, zone, "2026-07-15T00:00", "2026-07-15T23:30", COUNTED)
+    _two_runs(kit, zone, "2026-01-15T23:00", "2026-01-16T22:00", NOT_COUNTED)
+
+
+@check("window.local_midnight", change=CLOCK_CHANGES)
+def test_the_day_is_23_or_25_hours_when_clocks_change(kit: FlowBench, change: list[str]) -> None:
+    zone, before, day, after = change
+    _two_runs(kit, zone, f"{before}T23:30", f"{day}T12:00", NOT_COUNTED)
+    _two_runs(kit, zone, f"{day}T00:15", f"{day}T12:00", COUNTED)
+    _two_runs(kit, zone, f"{day}T00:15", f"{day}T23:30", COUNTED)
+    _two_runs(kit, zone, f"{day}T23:15", f"{day}T23:45", COUNTED)
+    _two_runs(kit, zone, f"{day}T00:15", f"{after}T00:05", NOT_COUNTED)
+    _two_runs(kit, zone, f"{day}T23:30", f"{after}T00:05", NOT_COUNTED)
+    _two_runs(kit, zone, f"{after}T00:05", f"{after}T12:00", COUNTED)
+
+
+@check("window.local_midnight")
+def test_another_week_month_or_year_is_another_day(kit: FlowBench) -> None:
+    for later in ("2026-01-18", "2026-02-11", "2026-11-01", "2027-01-11"):
+        _two_runs(kit, "UTC", "2026-01-11T12:00", f"{later}T12:00", NOT_COUNTED)
+    _two_runs(kit, "UTC", "2026-12-31T23:59", "2027-01-01T00:01", NOT_COUNTED)
+
+
+@check("window.local_midnight", "window.day")
+def test_an_exceeded_day_is_followed_by_a_whole_new_one(kit: FlowBench) -> None:
+    times = ["2026-01-15T12:00", "2026-01-16T12:00", "2026-01-16T13:00", "2026-01-17T09:00"]
+    runs = [_run(kit, steps, at=f"{at} UTC") for steps, at in zip((4, 2, 4, 4), times, strict=True)]
+    kit.play(*runs, attempts=[3, 2, 1, 3])
+
+
+@check("window.mid_run", zone={name: ZONES[name] for name in ("utc", "west", "east")})
+def test_past_midnight_a_run_is_gated_on_the_new_day(kit: FlowBench, zone: str) -> None:
+    limit, paid, wait = _run(kit, 1).limit, kit.step(), kit.step(0, 0, ms=120_000)
+    at = f"2026-01-15T23:59 {zone}"
+    kit.play(kit.run(limit, [paid, paid, wait, *[paid] * 5], at=at), zone=zone, attempts=6)
+    overnight = kit.run(limit, [wait, paid, paid], at=at)
+    kit.play(overnight, _run(kit, 4), zone=zone, attempts=[3, 1])
+
+
+@check("window.per_flow", kind=["day", "any"])
+def test_one_flows_spend_never_counts_against_another(kit: FlowBench, kind: str) -> None:
+    for names in (
+        ("nightly", "triage"),
+        ("report", "report-2"),
+        ("report-2", "report"),
+        ("abc", "a_c"),
+    ):
+        kit.play(
+            _run(kit, 4, kind, name=names[0]), _run(kit, 4, kind, name=names[1]), attempts=[3, 3]
+        )
+
+
+@check("window.per_flow", "window.day")
+def test_one_flows_run_does_not_reset_another(kit: FlowBench) -> None:
+    runs = [_run(kit, steps, name=name) for steps in (2, 4) for name in ("nightly", "triage")]
+    kit.play(*runs, attempts=[2, 2, 1, 1])
+
+
+@check("window.durable")
+def test_the_day_survives_a_restart(kit: FlowBench) -> None:
+    kit.play(_run(kit, 1), _run(kit, 1, restart=True), _run(kit, 4, restart=True), attempts=[1] * 3)
+    kit.play(_failing_run(kit, "day"), _run(kit, 4, restart=True), attempts=COUNTED)
+
+
+@check("window.durable", "window.local_midnight", "window.per_flow")
+def test_a_restart_brings_back_only_this_flows_day(kit: FlowBench) -> None:
+    zone = ZONES["west"]
+    runs = [
+        _run(kit, 2, at=f"2026-01-14T20:00 {zone}"),
+        _run(kit, 1, at=f"2026-01-15T09:00 {zone}"),
+        _run(kit, 2, name="other"),
+        _run(kit, 4, at=f"2026-01-15T20:00 {zone}", restart=True),
+    ]
+    kit.play(*runs, zone=zone, attempts=[2, 1, 2, 2])
+
+
+@check("window.durable", kill_at={"second_step": 2, "third_step": 3})
+def test_the_day_survives_a_kill(kit: FlowBench, kill_at: int) -> None:
+    kit.play(_run(kit, 4, kill_at=kill_at), _run(kit, 4), attempts=[kill_at - 1, 4 - kill_at])
+
+
+@check("window.durable", "spend.retries")
+def test_a_retried_step_survives_a_kill(kit: FlowBench) -> None:
+    steps = [kit.step(failures=1, type="agent"), kit.step(type=kit.step_types[-1])]
+    kit.play(kit.run(_run(kit, 1).limit, steps, kill_at=3), _run(kit, 4), attempts=COUNTED)
+
+
+def _run(
+    kit: FlowBench, steps: int, kind: str = "day", ms: int | None = None, **options: Any
+) -> Run:
+    step = kit.step(ms=ms)
+    return kit.run(kit.limit_between(kind, [step] * 3), [step] * steps, **options)
+
+
+def _failing_run(kit: FlowBench, kind: str) -> Run:
+    return kit.run(_run(kit, 1, kind).limit, [kit.step(), kit.step(ok=False)])
+
+
+def _two_runs(kit: FlowBench, zone: str, first: str, second: str, attempts: list[int]) -> None:
+    """The steps take no time, so that none spans midnight."""
+    runs = [_run(kit, steps, ms=0, at=f"{at} {zone}") for steps, at in ((2, first), (4, second))]
+    kit.play(*runs, zone=zone, attempts=attempts)

@@ -1,0 +1,1 @@
+"""A conformance kit for the dollar, token and time limits of LLM agents."""

@@ -1,0 +1,1 @@
+"""Reading and judging journals that were written anywhere."""

@@ -1,0 +1,1 @@
+"""Flows and guards: scenario, observation, findings, blame, smallest run."""

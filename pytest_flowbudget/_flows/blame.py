@@ -1,0 +1,192 @@
+"""Which requirement a finding breaks.
+
+One symptom has many causes: a step that should have been refused may mean a lost day, an unbooked
+retry or a skipped gate. So each suspect is taken out in turn, and the scenario is run again. The
+first suspect without which the symptom goes away names the requirement.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from pytest_flowbudget._flows import controls
+from pytest_flowbudget._flows.entries import refusal_flaws
+from pytest_flowbudget._flows.finding import Symptom
+from pytest_flowbudget._flows.lab import Case, Lab
+from pytest_flowbudget._flows.scenario import Scenario
+from pytest_flowbudget.conformance.requirements import is_must
+
+_Control = Callable[[Case], Iterable[Scenario]]
+_Requirements = tuple[str, ...]
+_MOST_DETOURS = 3
+_GATE_SYMPTOMS = (Symptom.OVERRAN, Symptom.STOPPED_EARLY, Symptom.ADMITTED, Symptom.RETRIED)
+
+
+class Blame(NamedTuple):
+    requirements: _Requirements
+    # The plainest scenario found on the way that still shows it.
+    case: Case
+
+
+class _Suspect(NamedTuple):
+    control: _Control
+    verdict: str | Callable[[Lab, Case], _Requirements]
+    simplifies: bool = True
+
+
+def blame(lab: Lab, case: Case, detours: int = _MOST_DETOURS) -> Blame:
+    finding = case.finding
+    if case.is_costly:
+        at_midnight = finding.symptom is Symptom.CRASHED and controls.passes_midnight(case)
+        return Blame(("window.mid_run" if at_midnight else finding.requirement,), case)
+    for suspect in _SUSPECTS.get(finding.symptom, ()) if is_must(finding.requirement) else ():
+        if suspect is _ZERO and _misread_limit(case):
+            return Blame((case.run.header_requirement,), case)
+        tried, again = _rerun(lab, case, suspect.control)
+        if tried and not again:
+            verdict = suspect.verdict
+            return Blame((verdict,) if isinstance(verdict, str) else verdict(lab, case), case)
+        if again and again.finding.is_echo and detours:
+            return blame(lab, lab.cases(again.trial)[0], detours - 1)
+        if again and suspect.simplifies:
+            case = again
+    if detours and (graver := _graver_case(lab, case)):
+        if finding.part == "limit":
+            return Blame(_misread_header(lab, case), graver)
+        return blame(lab, graver, detours - 1)
+    return Blame((case.finding.requirement,), case)
+
+
+def _rerun(lab: Lab, case: Case, control: _Control) -> tuple[bool, Case | None]:
+    """Whether the control applies, and the same finding in it, if it is still there."""
+    tried = False
+    for scenario in control(case):
+        if scenario != case.scenario and (trial := lab.experiment(scenario)):
+            tried = True
+            if again := lab.case_like(trial, case.finding):
+                return True, again
+    return tried, None
+
+
+def _graver_case(lab: Lab, case: Case) -> Case | None:
+    """A lapse in a `should`, or in a refusal's figures, is often the tip of a fault in the gate."""
+    finding = case.finding
+    if finding.symptom in (Symptom.ADMITTED, Symptom.RETRIED):
+        scenarios, symptoms = controls.free_then_another(case), _GATE_SYMPTOMS[:1]
+    elif finding.part == "totals":
+        scenarios, symptoms = controls.limit_between_the_totals(case), _GATE_SYMPTOMS[:2]
+    elif finding.part == "limit":
+        scenarios, symptoms = controls.total_between_the_limits(case), _GATE_SYMPTOMS[:2]
+    else:
+        return None
+    trials = filter(None, map(lab.experiment, scenarios))
+    cases = (found for trial in trials for found in lab.cases(trial))
+    return next((found for found in cases if found.finding.symptom in symptoms), None)
+
+
+def _misread_limit(case: Case) -> bool:
+    """Whether a gate that went wrong owned up to another limit than the header's."""
+    statement = case.statement
+    if case.finding.symptom not in _GATE_SYMPTOMS or case.implementation.is_guard:
+        return False
+    limit = statement.boundary
+    flaws = refusal_flaws(statement.observation.refusal, limit, statement.totals[-1], set())
+    return any(f.part == "limit" and abs(f.claimed - limit.amounts[f.dimension]) > 1 for f in flaws)
+
+
+def _misread_header(_: Lab, case: Case) -> _Requirements:
+    finding = case.finding
+    error = abs(finding.claimed - case.statement.boundary.amounts[finding.dimension])
+    drifted = error == 1 and finding.dimension == "dollars"
+    return ("gate.exact" if drifted else case.run.header_requirement,)
+
+
+def _spelling(_: Lab, case: Case) -> _Requirements:
+    return (case.run.flaw or case.run.header_requirement,)
+
+
+def _boundary(lab: Lab, case: Case) -> _Requirements:
+    """If the boundary is right for whole dollars, floats are to blame, not the comparison."""
+    if "dollars" in controls.boundary_dimensions(case):
+        tried, again = _rerun(lab, case, controls.whole_dollars)
+        if tried and not again:
+            return ("gate.exact",)
+    return ("gate.equality",)
+
+
+def _retries_in_the_gate(lab: Lab, case: Case) -> _Requirements:
+    """If it fails even when the failures are free, the retry upset the gate itself."""
+    _, again = _rerun(lab, case, controls.free_failures)
+    general = case.finding.requirement
+    return (
+        ("spend.retries", general) if again and general.startswith("gate.") else ("spend.retries",)
+    )
+
+
+def _retries_in_the_books(_: Lab, case: Case) -> _Requirements:
+    finding = case.finding
+    if finding.part == "status":
+        return (finding.requirement,)
+    short = {
+        other.requirement
+        for other in case.trial.findings
+        if other.too_low and (other.run, other.attempts) == (finding.run, finding.attempts)
+    }
+    unbooked = len(short) > 1 or short == {"journal.order"}
+    return ("spend.retries",) if unbooked else ("spend.retries", finding.requirement)
+
+
+def _one_dimension_only(_: Lab, case: Case) -> _Requirements:
+    early = case.finding.symptom is Symptom.STOPPED_EARLY
+    return ("gate.dimensions", "gate.under") if early else ("gate.dimensions",)
+
+
+# The two `should`s come first, so that a fault in one is never taken for a fault in a `must`.
+_SPELLING = _Suspect(controls.plain_spelling, _spelling)
+_MID_RUN = _Suspect(controls.no_run_past_midnight, "window.mid_run")
+_ZERO = _Suspect(controls.no_zero_limit, "gate.zero")
+_HEADER_FORM = _Suspect(controls.other_header_form, _spelling, simplifies=False)
+_KEEPS_WORK = _Suspect(controls.limit_out_of_reach, "gate.keeps_work")
+_OTHER_RUNS = (
+    _Suspect(controls.no_other_flow, "window.per_flow"),
+    _Suspect(controls.no_restart, "window.durable"),
+    _Suspect(controls.no_earlier_run, "window.run"),
+    _Suspect(controls.one_plain_day, "window.local_midnight"),
+)
+_RETRIES = _Suspect(controls.no_failed_attempt, _retries_in_the_gate)
+_THE_DAY = (_Suspect(controls.one_run, "window.day"), _Suspect(controls.run_window, "window.day"))
+_GATE = (
+    _SPELLING,
+    _MID_RUN,
+    _ZERO,
+    _Suspect(controls.just_off_the_boundary, _boundary, simplifies=False),
+    *_OTHER_RUNS,
+    _RETRIES,
+    *_THE_DAY,
+    _Suspect(controls.one_dimension, "gate.dimensions"),
+    _HEADER_FORM,
+    _Suspect(controls.well_off_the_boundary, _boundary),
+    _Suspect(controls.dollars_instead, _one_dimension_only),
+    _HEADER_FORM,
+)
+_SUSPECTS: dict[Symptom, tuple[_Suspect, ...]] = {
+    Symptom.STOPPED_EARLY: _GATE,
+    Symptom.OVERRAN: (*_GATE, _Suspect(controls.whole_dollars, "gate.exact", simplifies=False)),
+    Symptom.CRASHED: (_SPELLING, _MID_RUN, _ZERO, *_OTHER_RUNS, _RETRIES, *_THE_DAY, _HEADER_FORM),
+    Symptom.MISREPORTED: (_MID_RUN,),
+    Symptom.WRONG_REFUSAL: (_SPELLING, _MID_RUN),
+    Symptom.REFUSED_A_RIGHT_HEADER: (_ZERO,),
+    Symptom.RAN_UNPRICED: (_Suspect(controls.any_limit, "preflight.always_priced"),),
+    Symptom.WRONG_TOTAL: (
+        _MID_RUN,
+        _KEEPS_WORK,
+        *_OTHER_RUNS,
+        _Suspect(controls.only_successes, _retries_in_the_books),
+        *_THE_DAY,
+    ),
+    Symptom.WRONG_ENTRY: (
+        _KEEPS_WORK,
+        _Suspect(controls.any_limit, "spend.ungated", simplifies=False),
+        _Suspect(controls.no_failed_attempt, _retries_in_the_books),
+        _Suspect(controls.no_deterministic_step, "spend.deterministic"),
+    ),
+}

@@ -1,0 +1,293 @@
+"""Control experiments: a failing scenario with one suspect taken out, and the same totals.
+
+If the failure goes away, the suspect caused it. A control yields nothing where its suspect is
+not present, and several scenarios where it can be taken out in several ways.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pytest_flowbudget._flows import edits
+from pytest_flowbudget._flows.amounts import Limit
+from pytest_flowbudget._flows.calendar import local_date
+from pytest_flowbudget._flows.finding import Symptom
+from pytest_flowbudget._flows.headers import NO_HEADER, spell
+from pytest_flowbudget._flows.lab import Case
+from pytest_flowbudget._flows.observation import Observation
+from pytest_flowbudget._flows.scenario import Attempt, Run, Scenario, Step
+
+Scenarios = Iterator[Scenario]
+OUT_OF_REACH = Limit(10**15, 10**15, 10**12)
+_instant = edits.each_attempt(lambda attempt: replace(attempt, wallclock_ms=0))
+
+
+def plain_spelling(case: Case) -> Scenarios:
+    run = case.run
+    if run.limit and repr(run.with_limit(run.limit).header) != repr(run.header):
+        yield from edits.with_limit(case, run.limit)
+
+
+def other_header_form(case: Case) -> Scenarios:
+    limit = case.run.limit
+    if limit and not case.implementation.is_guard and spell(limit) != spell(limit, shorthand=False):
+        yield from edits.with_limit(case, limit, shorthand=isinstance(case.run.header, dict))
+
+
+def any_limit(case: Case) -> Scenarios:
+    """A limit that is never reached, in dollars if possible, where there was none on dollars."""
+    dimension = "dollars" if case.implementation.supports("dollars") else "tokens"
+    limit = OUT_OF_REACH.with_amounts({dimension: OUT_OF_REACH.amounts[dimension]})
+    if not case.run.limit or case.finding.symptom is Symptom.RAN_UNPRICED:
+        yield from edits.with_limit(case, limit)
+
+
+def limit_out_of_reach(case: Case) -> Scenarios:
+    limit = case.run.limit
+    if limit and case.statement.may_stop(len(case.statement.costs)):
+        lifted = {dimension: OUT_OF_REACH.amounts[dimension] for dimension in limit.amounts}
+        yield from edits.with_limit(case, limit.with_amounts(lifted))
+
+
+def no_zero_limit(case: Case) -> Scenarios:
+    limit = case.run.limit
+    if limit and (zeros := [d for d, amount in limit.amounts.items() if amount == 0]):
+        yield from edits.with_limit(case, limit.moved(dict.fromkeys(zeros, 1)))
+
+
+def boundary_dimensions(case: Case) -> list[str]:
+    """Those in which one unit made the difference between going on and stopping."""
+    if case.finding.symptom is Symptom.STOPPED_EARLY:
+        return [dimension for dimension, margin in case.margins.items() if margin == 0]
+    crossed = {dimension: margin for dimension, margin in case.margins.items() if margin > 0}
+    return list(crossed) if set(crossed.values()) == {1} else []
+
+
+def just_off_the_boundary(case: Case) -> Scenarios:
+    yield from _off_the_boundary(case, dict.fromkeys(boundary_dimensions(case), 1))
+
+
+def well_off_the_boundary(case: Case) -> Scenarios:
+    distances = {d: _half_a_step(case, d) for d in boundary_dimensions(case)}
+    yield from _off_the_boundary(case, distances)
+
+
+def _off_the_boundary(case: Case, distances: dict[str, int]) -> Scenarios:
+    sign = 1 if case.finding.symptom is Symptom.STOPPED_EARLY else -1
+    if case.run.limit and distances:
+        moves = {dimension: sign * distance for dimension, distance in distances.items()}
+        yield from edits.with_limit(case, case.run.limit.moved(moves))
+
+
+def _half_a_step(case: Case, dimension: str) -> int:
+    prices = case.implementation.prices
+    costs = [done.attempt.cost(done.model, prices) for _, done in edits.counted_attempts(case)]
+    sizes = [size for cost in costs if (size := cost.least.of(dimension))]
+    return max(sizes[-1] // 2, 1) if sizes else 1
+
+
+def whole_dollars(case: Case) -> Scenarios:
+    """Costs that binary floats add exactly, and that no rounding can lose."""
+    tokens = 1_000_000 * case.implementation.prices.grain
+
+    def whole(attempt: Attempt) -> Attempt:
+        paid = attempt.tokens_input or attempt.tokens_output
+        return replace(attempt, tokens_input=tokens if paid else 0, tokens_output=0)
+
+    if "dollars" in case.margins:
+        yield from edits.with_steps_and_same_margins(case, edits.each_attempt(whole))
+
+
+def one_dimension(case: Case) -> Scenarios:
+    limit = case.run.limit
+    if limit and len(limit.amounts) > 1:
+        for dimension, amount in limit.amounts.items():
+            if case.margins[dimension] > 0 or case.finding.symptom is Symptom.STOPPED_EARLY:
+                yield from edits.with_limit(case, limit.with_amounts({dimension: amount}))
+
+
+def dollars_instead(case: Case) -> Scenarios:
+    limit = case.run.limit
+    if limit and limit.microdollars is None:
+        sign = 1 if case.finding.symptom is Symptom.STOPPED_EARLY else -1
+        amount = case.totals.microdollars + sign * _half_a_step(case, "dollars")
+        yield from edits.with_limit(case, limit.with_amounts({"dollars": amount}))
+
+
+def no_other_flow(case: Case) -> Scenarios:
+    runs = case.scenario.runs
+    if any(run.name != case.run.name for run in runs):
+        yield from edits.with_steps(case, lambda i, s: s if runs[i].name == case.run.name else None)
+
+
+def no_restart(case: Case) -> Scenarios:
+    if any(run.restart or run.kill_at for run in case.scenario.runs):
+        runs = [replace(_unkilled(s.observation), restart=False) for s in case.statements]
+        yield case.scenario.with_runs(run for run in runs if run.steps)
+
+
+def _unkilled(observation: Observation) -> Run:
+    run = replace(observation.run, kill_at=None)
+    return run.with_steps(_as_steps(observation)) if observation.killed else run
+
+
+def _as_steps(observation: Observation) -> list[Step]:
+    return [_succeeding(done.step, done.attempt) for done in observation.performed]
+
+
+def _succeeding(step: Step, attempt: Attempt) -> Step:
+    return replace(step, retries=0, attempts=(replace(attempt, ok=True),))
+
+
+def no_earlier_run(case: Case) -> Scenarios:
+    if not _is_by_day(case) and case.finding.run:
+        yield case.scenario.with_runs([case.run])
+
+
+def _is_by_day(case: Case) -> bool:
+    return case.run.limit is not None and case.run.limit.window == "day"
+
+
+def passes_midnight(case: Case) -> bool:
+    zone = case.scenario.zone
+    return _is_by_day(case) and any(
+        local_date(s.observation.start_ms, zone) != local_date(s.observation.end_ms, zone)
+        for s in case.statements
+    )
+
+
+def no_run_past_midnight(case: Case) -> Scenarios:
+    """Each run is cut in two at midnight, and no step takes time."""
+    if passes_midnight(case):
+        zone = case.scenario.zone
+        parts = (part for s in case.statements for part in _cut_at_midnight(s.observation, zone))
+        yield case.scenario.with_runs(parts)
+
+
+def _cut_at_midnight(observation: Observation, zone: str) -> Iterator[Run]:
+    ends_ms = {done.step.id: done.end_ms for done in observation.performed}
+    steps_from: dict[int, list[Step]] = {}
+    start_ms = observation.start_ms
+    for step in observation.run.steps:
+        if local_date(ends_ms.get(step.id, start_ms), zone) != local_date(start_ms, zone):
+            start_ms = ends_ms[step.id]
+        if step.id in ends_ms or not observation.killed:
+            steps_from.setdefault(start_ms, []).append(_instant(0, step))
+    for at_ms, steps in steps_from.items():
+        yield replace(observation.run.with_steps(steps), at_ms=at_ms, kill_at=None)
+
+
+def one_plain_day(case: Case) -> Scenarios:
+    """Only the runs of the failing run's day, at noon, in UTC."""
+    if not _is_by_day(case) or not case.implementation.supports("clock"):
+        return
+    zone = case.scenario.zone
+    today = local_date(case.statement.observation.start_ms, zone)
+    runs = [
+        replace(run.with_steps(_instant(0, step) for step in run.steps), at_ms=None)
+        for run, statement in zip(case.scenario.runs, case.statements, strict=True)
+        if local_date(statement.observation.start_ms, zone) == today
+    ]
+    yield replace(case.scenario.with_runs(runs), zone="UTC")
+
+
+def one_run(case: Case) -> Scenarios:
+    if _is_by_day(case) and case.finding.run:
+        earlier = [s.observation for s in case.statements[:-1]]
+        steps = [
+            replace(step, model=case.scenario.model_of(seen.run, step))
+            for seen in earlier
+            if seen.run.limit == case.run.limit
+            for step in _as_steps(seen)
+        ]
+        yield case.scenario.with_runs([case.run.with_steps([*steps, *case.run.steps])])
+
+
+def run_window(case: Case) -> Scenarios:
+    if case.run.limit and _is_by_day(case):
+        yield from edits.with_limit(case, case.run.limit.per("run"))
+
+
+def _has_failures(case: Case) -> bool:
+    return any(not attempt.ok for run in case.scenario.runs for _, attempt in run.plan())
+
+
+def no_failed_attempt(case: Case) -> Scenarios:
+    """Each attempt is a step that succeeds. An earlier run that failed still fails, for nothing."""
+    runs = []
+    for index, run in enumerate(case.scenario.runs):
+        steps = [_succeeding(step, attempt) for step, attempt in run.plan()]
+        if not run.plan()[-1][1].ok and index < case.finding.run:
+            steps.append(replace(steps[-1], attempts=(Attempt(ok=False),)))
+        runs.append(run.with_steps(steps))
+    if _has_failures(case):
+        yield case.scenario.with_runs(runs)
+
+
+def only_successes(case: Case) -> Scenarios:
+    if _has_failures(case):
+        yield from edits.with_steps(case, lambda _, step: _succeeding(step, step.plan()[-1]))
+
+
+def free_failures(case: Case) -> Scenarios:
+    """The retries stay, but a step's last attempt spends for them all."""
+
+    def deferred(_: int, step: Step) -> Step:
+        plan = step.plan()
+        last = Attempt(
+            plan[-1].ok,
+            sum(attempt.tokens_input for attempt in plan),
+            sum(attempt.tokens_output for attempt in plan),
+            sum(attempt.wallclock_ms for attempt in plan),
+        )
+        attempts = (*[Attempt(ok=False)] * (len(plan) - 1), replace(last, ok=True))
+        return replace(step, attempts=attempts)
+
+    yield from edits.with_steps(case, deferred)
+
+
+def no_deterministic_step(case: Case) -> Scenarios:
+    model = case.implementation.prices.models[0]
+
+    def paid(_: int, step: Step) -> Step:
+        return replace(step, type="llm", model=model) if step.type == "deterministic" else step
+
+    if any(s.id == case.finding.step and s.type == "deterministic" for s in case.run.steps):
+        yield from edits.with_steps(case, paid)
+
+
+# The experiments below go the other way: they make a graver fault show, if there is one.
+
+
+def free_then_another(case: Case) -> Scenarios:
+    """The attempt that was let through is free. Is the step after it let through too?"""
+    done = case.statement.observation.performed[case.finding.attempts]
+    steps = case.run.steps[: case.run.steps.index(done.step)]
+    freed = replace(done.step, attempts=(*done.step.plan()[: done.number - 1], Attempt()))
+    run = case.run.with_steps([*steps, freed, _succeeding(done.step, done.attempt)])
+    yield case.scenario.with_runs([*case.scenario.runs[:-1], run])
+
+
+def limit_between_the_totals(case: Case) -> Scenarios:
+    """Does the gate go by the wrong total that the refusal gave?"""
+    limit, dimension = case.run.limit, case.finding.dimension
+    if limit and dimension in limit.amounts:
+        between = (case.finding.claimed + case.totals.of(dimension)) // 2
+        spare = _succeeding(case.run.steps[-1], Attempt())
+        longer = case.run.with_steps([*case.run.steps, spare, spare])
+        scenario = case.scenario.with_runs([*case.scenario.runs[:-1], longer])
+        yield from edits.with_limit(case, limit.with_amounts({dimension: between}), scenario)
+
+
+def total_between_the_limits(case: Case) -> Scenarios:
+    """Does the gate go by the wrong limit that the refusal gave?"""
+    dimension, prices = case.finding.dimension, case.implementation.prices
+    higher = max(case.finding.claimed, case.statement.boundary.amounts[dimension])
+    model = prices.models[0]
+    attempt = {
+        "dollars": Attempt(True, higher * prices.grain // prices.rates_per_grain[model][0]),
+        "tokens": Attempt(True, higher),
+        "wallclock": Attempt(True, wallclock_ms=higher),
+    }[dimension]
+    if case.run.header is not NO_HEADER:
+        steps = [Step(model=model, attempts=(attempt,)), Step(model=model)]
+        yield Scenario((replace(case.run.with_steps(steps), at_ms=None, kill_at=None),))

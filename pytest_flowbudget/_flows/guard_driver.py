@@ -1,0 +1,136 @@
+"""The loop that runs a flow's steps under a guard. It decides nothing: it asks and obeys."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+from pytest_flowbudget._flows.entries import is_number
+from pytest_flowbudget._flows.observation import Observation, Performed
+from pytest_flowbudget._flows.scenario import Scenario
+from pytest_flowbudget._flows.world import World
+from pytest_flowbudget._kit.adapter import Implementation
+from pytest_flowbudget._kit.calls import Caller
+from pytest_flowbudget._kit.errors import Crash, Unsupported
+from pytest_flowbudget._kit.text import brief
+
+_ASKED_AGAIN = 3
+
+
+@dataclass(frozen=True)
+class Usage:
+    model: str
+    tokens_input: int
+    tokens_output: int
+    wallclock_ms: int
+    dollars: Decimal | None
+
+
+def as_a_guard_sees_it(scenario: Scenario) -> Scenario:
+    runs = [
+        replace(run, steps=tuple(step for step in run.steps if scenario.model_of(run, step)))
+        for run in scenario.runs
+    ]
+    if not all(run.limit and run.steps and not run.flaw for run in runs):
+        raise Unsupported("a guard needs a valid limit and a model step in every run")
+    return scenario.with_runs(runs)
+
+
+def drive_guard(
+    implementation: Implementation, call: Caller, world: World, observation: Observation
+) -> None:
+    observation.reason = "budget_exceeded"
+    try:
+        made = call(implementation.member("create_guard"), observation.run.limit, world)
+        with call.entered(made) as inside:
+            guard = inside if hasattr(inside, "charge") else made
+            _GuardedRun(implementation, call, guard, observation).perform_steps(world)
+    except Crash as crash:
+        if not _is_refusal(implementation, crash):
+            raise
+
+
+def _is_refusal(implementation: Implementation, crash: Crash) -> bool:
+    return not crash.halted and isinstance(crash.error, implementation.refusal_errors)
+
+
+class _GuardedRun:
+    def __init__(
+        self, implementation: Implementation, call: Caller, guard: Any, observation: Observation
+    ) -> None:
+        for method in ("charge", "spent"):
+            if not callable(getattr(guard, method, None)):
+                raise implementation.mistake(
+                    f"create_guard returned a {type(guard).__name__} with no {method}(). "
+                    "A guard has charge(usage) and spent(), and may have allows(model)."
+                )
+        self._implementation = implementation
+        self._call = call
+        self._guard = guard
+        self._observation = observation
+        self._allows = getattr(guard, "allows", None)
+        observation.can_be_asked = self._allows is not None
+
+    def perform_steps(self, world: World) -> None:
+        run = self._observation.run
+        for step, attempt in run.plan():
+            model = step.model or run.model or world.default_model
+            if self._allows and not self._agrees(self._allows, model):
+                return self._ask_again(model)
+            world.perform(step.id)
+            goes_on = self._agrees(self._guard.charge, self._usage(self._observation.performed[-1]))
+            self._read_spent()
+            if not goes_on:
+                return self._ask_again(model)
+            natural_end = "success" if attempt.ok else "step_failed"
+        self._observation.reason = natural_end
+        return None
+
+    def _ask_again(self, model: str | None) -> None:
+        if self._allows:
+            answers = [self._agrees(self._allows, model) for _ in range(_ASKED_AGAIN)]
+            self._observation.relented = any(answers)
+
+    def _agrees(self, method: Callable[..., Any], argument: object) -> bool:
+        try:
+            return self._call(method, argument) is not False
+        except Crash as crash:
+            if _is_refusal(self._implementation, crash):
+                return False
+            raise
+
+    def _usage(self, done: Performed) -> Usage:
+        attempt, dollars = done.attempt, None
+        if not self._implementation.supports("pricing"):
+            cost = attempt.cost(done.model, self._implementation.prices)
+            dollars = Decimal(cost.most.microdollars) / 1_000_000
+        return Usage(
+            str(done.model),
+            attempt.tokens_input,
+            attempt.tokens_output,
+            attempt.wallclock_ms,
+            dollars,
+        )
+
+    def _read_spent(self) -> None:
+        try:
+            totals = self._totals(self._call(self._guard.spent))
+        except Crash as crash:
+            if not _is_refusal(self._implementation, crash):
+                raise
+            totals = {}
+        self._observation.spent.append(totals)
+
+    def _totals(self, spent: object) -> dict[str, float]:
+        if spent is None:
+            spent = {name: None for name in ("dollars", "tokens")}
+        totals = {}
+        if isinstance(spent, Mapping):
+            totals = {name: spent[name] or 0 for name in ("dollars", "tokens") if name in spent}
+        if not totals or not all(map(is_number, totals.values())):
+            raise self._implementation.mistake(
+                f"the guard's spent() returned {brief(spent) if totals else type(spent).__name__}. "
+                'Return {"dollars": number, "tokens": number}, with one key or both.'
+            )
+        scale = {"dollars": 1_000_000, "tokens": 1}
+        return {name: float(total) * scale[name] for name, total in totals.items()}

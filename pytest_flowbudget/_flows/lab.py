@@ -1,0 +1,85 @@
+"""Trying scenarios on one implementation, and holding on to what went wrong."""
+
+from dataclasses import dataclass
+
+from pytest_flowbudget._flows.account import Statement
+from pytest_flowbudget._flows.amounts import Amounts
+from pytest_flowbudget._flows.driver import observe
+from pytest_flowbudget._flows.finding import Finding, Symptom
+from pytest_flowbudget._flows.guard_driver import as_a_guard_sees_it
+from pytest_flowbudget._flows.judge import Trial, judge
+from pytest_flowbudget._flows.scenario import Run, Scenario
+from pytest_flowbudget._kit.adapter import Implementation
+from pytest_flowbudget._kit.errors import Unsupported
+from pytest_flowbudget._kit.sandbox import Sandbox
+
+
+@dataclass(frozen=True)
+class Case:
+    """One finding, and the runs up to the one that has it."""
+
+    implementation: Implementation
+    trial: Trial
+    finding: Finding
+
+    @property
+    def statements(self) -> list[Statement]:
+        return self.trial.statements[: self.finding.run + 1]
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.trial.scenario.with_runs(s.observation.run for s in self.statements)
+
+    @property
+    def statement(self) -> Statement:
+        return self.trial.statements[self.finding.run]
+
+    @property
+    def run(self) -> Run:
+        return self.statement.observation.run
+
+    @property
+    def totals(self) -> Amounts:
+        span = self.statement.totals[self.finding.attempts]
+        return span.most if self.finding.symptom is Symptom.STOPPED_EARLY else span.least
+
+    @property
+    def margins(self) -> dict[str, int]:
+        """By how much each total was above its limit."""
+        limits = self.statement.boundary.amounts
+        return {dimension: self.totals.of(dimension) - limits[dimension] for dimension in limits}
+
+    @property
+    def is_costly(self) -> bool:
+        return any(seen.crash and seen.crash.costly for seen in self.trial.observations)
+
+
+class Lab:
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.implementation = sandbox.implementation
+        self._sandbox = sandbox
+        self._tried: dict[str, Trial | None] = {}
+
+    def trial(self, scenario: Scenario) -> Trial:
+        """Raises `Unsupported` if the scenario would be unfair to the implementation."""
+        if self.implementation.is_guard:
+            scenario = as_a_guard_sees_it(scenario)
+        self.implementation.require(*scenario.features(self.implementation.prices))
+        return judge(self.implementation, scenario, observe(self._sandbox, scenario))
+
+    def experiment(self, scenario: Scenario) -> Trial | None:
+        """As `trial`, but remembered, and `None` if it would be unfair."""
+        key = repr(scenario)
+        if key not in self._tried:
+            try:
+                self._tried[key] = self.trial(scenario)
+            except Unsupported:
+                self._tried[key] = None
+        return self._tried[key]
+
+    def cases(self, trial: Trial) -> list[Case]:
+        return [Case(self.implementation, trial, f) for f in trial.findings if not f.is_echo]
+
+    def case_like(self, trial: Trial, finding: Finding) -> Case | None:
+        alike = sorted(filter(finding.is_like, trial.findings), key=lambda found: found.is_echo)
+        return Case(self.implementation, trial, alike[0]) if alike else None

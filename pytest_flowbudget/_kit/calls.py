@@ -1,0 +1,79 @@
+"""Calling into an implementation, plain or async."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+from collections.abc import Awaitable, Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from pytest_flowbudget._kit.adapter import Implementation
+from pytest_flowbudget._kit.errors import AdapterError, Crash
+
+if TYPE_CHECKING:
+    import asyncio
+
+_NEVER_AWAITABLE = (type(None), bool, int, float, str, dict)
+
+
+class Caller:
+    """Awaitables share one loop, which runs only while one of them is awaited."""
+
+    def __init__(self, implementation: Implementation) -> None:
+        self._implementation = implementation
+        self._runner: asyncio.Runner | None = None
+        self._deferred: list[asyncio.Future[Any]] = []
+
+    def __call__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """The function's result. Whatever it raises comes out as a `Crash`."""
+        try:
+            result = function(*args, **kwargs)
+            if type(result) not in _NEVER_AWAITABLE and _is_pending(result):
+                return self._await(result)
+            return result
+        except (KeyboardInterrupt, AdapterError, Crash):
+            raise
+        except BaseException as error:
+            if str(error).startswith("fill in ") and not isinstance(error, AssertionError):
+                raise self._implementation.mistake(str(error).split("\n")[0]) from None
+            raise Crash(error) from None
+
+    @contextlib.contextmanager
+    def entered(self, value: Any) -> Iterator[Any]:
+        """Enter and exit the value if it is a context manager. Gives what entering gave."""
+        for enter, leave in (("__enter__", "__exit__"), ("__aenter__", "__aexit__")):
+            if hasattr(type(value), enter):
+                inside = self(getattr(value, enter))
+                try:
+                    yield inside
+                except BaseException:
+                    with contextlib.suppress(Crash):  # The first failure is the one to report.
+                        self(getattr(value, leave), None, None, None)
+                    raise
+                self(getattr(value, leave), None, None, None)
+                return
+        yield value
+
+    def close(self) -> None:
+        if self._runner:
+            self._runner.close()
+
+    def _await(self, awaitable: Awaitable[Any]) -> Any:
+        import asyncio
+
+        if self._runner is None:
+            # With a factory, the runner leaves the thread's current loop alone.
+            self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        loop = self._runner.get_loop()
+        if loop.is_running():  # A listener is calling back; it cannot wait.
+            self._deferred.append(asyncio.ensure_future(awaitable))
+            return None
+        result = loop.run_until_complete(awaitable)
+        while self._deferred:
+            loop.run_until_complete(self._deferred.pop(0))
+        return result
+
+
+def _is_pending(value: object) -> bool:
+    # A signal may be awaitable too, but awaiting it would wait for the abort.
+    return inspect.isawaitable(value) and not hasattr(value, "aborted")

@@ -1,0 +1,1 @@
+"""The parts of the plugin that load only when it is used."""

@@ -1,0 +1,142 @@
+"""The `flowbudget_run` fixture."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from pytest_flowbudget._flows.amounts import Amounts
+from pytest_flowbudget._flows.calendar import checked_zone, epoch_ms
+from pytest_flowbudget._flows.driver import perform_runs
+from pytest_flowbudget._flows.entries import amounts_of, is_amount, spend_flaw
+from pytest_flowbudget._flows.observation import Observation
+from pytest_flowbudget._flows.owed import spend_json
+from pytest_flowbudget._flows.scenario import Attempt, Run, Scenario, Step
+from pytest_flowbudget._flows.world import Stage, World
+from pytest_flowbudget._kit.adapter import Implementation
+from pytest_flowbudget._kit.sandbox import Sandbox
+from pytest_flowbudget._kit.text import brief
+
+_AMOUNTS = ("tokens_input", "tokens_output", "wallclock_ms")
+
+
+@dataclass(frozen=True)
+class FlowResult:
+    """`reason` is `None` for a run refused at preflight. `totals` is the journal's sum."""
+
+    journal: list[dict[str, Any]]
+    refusals: list[dict[str, Any]]
+    reason: str | None
+    totals: dict[str, Any]
+    world: World = field(repr=False)
+
+
+@dataclass(frozen=True)
+class _UsersRun(Run):
+    """The engine gets the flow as it was written, with whatever else it holds."""
+
+    written: Mapping[str, Any] = field(default_factory=dict)
+
+    def flow(self) -> dict[str, Any]:
+        return copy.deepcopy(dict(self.written))
+
+
+class FlowRunner:
+    def __init__(self, implementation: Implementation, timeout_s: float | None) -> None:
+        self._sandbox = Sandbox(implementation, timeout_s)
+
+    def __call__(
+        self,
+        flow: Mapping[str, Any],
+        usage: Mapping[str, Any] | tuple[int, int] | None = None,
+        *,
+        at: datetime | str | int | None = None,
+        zone: str | None = None,
+        world: World | None = None,
+    ) -> FlowResult:
+        __tracebackhide__ = True
+        stage = (
+            world._stage
+            if world
+            else Stage(self._sandbox, Scenario((), checked_zone(zone or "UTC")))
+        )
+        if zone not in (None, stage.world.zone):
+            raise ValueError(f"this world is in {stage.world.zone}, and cannot move to {zone}")
+        at_ms = epoch_ms(at, stage.world.zone) if isinstance(at, str | datetime) else at
+        if world and at_ms is not None and at_ms < world.now_ms():
+            raise ValueError(f"at={at} is in this world's past")
+        run = _UsersRun(
+            _steps(flow, usage or {}),
+            name=flow.get("name", "flow"),
+            model=flow.get("model"),
+            at_ms=at_ms,
+            written=flow,
+        )
+        (seen,) = perform_runs(stage, stage.scenario.with_runs([run]))
+        if seen.crash and seen.crash.halted:
+            raise AssertionError(f"the engine {seen.crash.summary}\n{seen.crash.traceback}")
+        if seen.crash:
+            raise seen.crash.error
+        reason = None if seen.refusals else seen.reason
+        return FlowResult(seen.journal, seen.refusals, reason, _totals(seen), stage.world)
+
+    def close(self) -> None:
+        self._sandbox.sweep()
+
+    def __repr__(self) -> str:
+        return f"<flowbudget_run on {self._sandbox.implementation.name}>"
+
+
+def _steps(flow: Mapping[str, Any], usage: Mapping[str, Any] | tuple[int, int]) -> tuple[Step, ...]:
+    steps = flow.get("steps")
+    if not isinstance(steps, Sequence) or not all(
+        isinstance(s, Mapping) and "id" in s for s in steps
+    ):
+        raise ValueError('a flow needs "steps": a list of dicts, each with an "id"')
+    ids = [step["id"] for step in steps]
+    by_step = usage if isinstance(usage, Mapping) else dict.fromkeys(ids, usage)
+    for stranger in by_step.keys() - ids:
+        raise ValueError(f"usage names {stranger!r}, but the steps are {', '.join(ids)}")
+    return tuple(
+        Step(
+            step["id"],
+            step.get("type", "llm"),
+            step.get("model"),
+            step.get("retries", 0),
+            _attempts(step["id"], by_step.get(step["id"], (0, 0))),
+        )
+        for step in steps
+    )
+
+
+def _attempts(step_id: str, given: Any) -> tuple[Attempt, ...]:
+    """In a list, each attempt but the last fails, unless it says `ok`."""
+    several = isinstance(given, list | tuple) and given and not isinstance(given[0], int | float)
+    listed = given if several else [given]
+    return tuple(_attempt(step_id, each, n == len(listed)) for n, each in enumerate(listed, 1))
+
+
+def _attempt(step_id: str, given: Any, is_last: bool) -> Attempt:
+    fields = given
+    if isinstance(given, list | tuple) and len(given) == 2:
+        fields = dict(zip(_AMOUNTS, given, strict=False))
+    elif hasattr(given, "tokens_input"):
+        fields = {name: getattr(given, name) for name in ("ok", *_AMOUNTS) if hasattr(given, name)}
+    if not isinstance(fields, Mapping) or not all(
+        name == "ok" or name in _AMOUNTS and is_amount(name, value)
+        for name, value in fields.items()
+    ):
+        raise ValueError(
+            f"the usage of {step_id!r} has {brief(given)}. An attempt is (in, out), or a dict with "
+            f"any of ok, {', '.join(_AMOUNTS)}; amounts are whole numbers, zero or more."
+        )
+    return Attempt(bool(fields.get("ok", is_last)), *(int(fields.get(n, 0)) for n in _AMOUNTS))
+
+
+def _totals(seen: Observation) -> dict[str, Any]:
+    totals = Amounts()
+    for entry in seen.journal:
+        if entry["type"] == "step.completed" and not spend_flaw(entry.get("spend")):
+            totals = totals.plus(amounts_of(entry["spend"]))
+    return spend_json(totals)

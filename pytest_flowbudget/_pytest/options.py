@@ -1,0 +1,54 @@
+"""The plugin's options, checked before anything runs."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from pytest_flowbudget._kit.bench import DEFAULT_EXAMPLES, Settings
+from pytest_flowbudget._kit.errors import InputError
+from pytest_flowbudget._reports.baseline import Baseline
+from pytest_flowbudget._reports.writing import SUFFIXES
+
+_LONGEST_TIMEOUT_S = 10**6
+
+
+@dataclass(frozen=True)
+class Options:
+    settings: Settings
+    timeout_s: float | None
+    strict: bool
+    reports: list[Path]
+    baseline: Baseline | None
+    update_baseline: bool
+
+
+def read_options(config: pytest.Config) -> Options:
+    """Raises `InputError`."""
+    option, folder = config.option, config.invocation_params.dir
+    examples, timeout_s = option.flowbudget_examples, option.flowbudget_timeout
+    if examples is not None and examples < 1:
+        raise InputError(
+            "--flowbudget-examples must be 1 or more. "
+            "To leave the generated checks out, use -m 'not flowbudget_property'."
+        )
+    if timeout_s is not None and (math.isnan(timeout_s) or timeout_s <= 0):
+        raise InputError("--flowbudget-timeout must be a number of seconds above 0")
+    reports = [folder / name for name in option.flowbudget_report or ()]
+    for report in reports:
+        if report.suffix.lower() not in SUFFIXES:
+            raise InputError(f"--flowbudget-report {report.name}: end it in {', '.join(SUFFIXES)}")
+    update, baseline = option.flowbudget_baseline_update, None
+    if option.flowbudget_baseline:
+        baseline = Baseline.read(folder / option.flowbudget_baseline, may_be_new=update)
+    elif update:
+        raise InputError("--flowbudget-baseline-update needs --flowbudget-baseline=FILE")
+    return Options(
+        Settings(examples or DEFAULT_EXAMPLES, option.flowbudget_seed or 0),
+        timeout_s and min(timeout_s, _LONGEST_TIMEOUT_S),
+        option.flowbudget_strict,
+        reports,
+        baseline,
+        update,
+    )

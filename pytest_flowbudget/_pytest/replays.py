@@ -1,0 +1,38 @@
+"""Saving a failing scenario, and saying how to run it again."""
+
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from pytest_flowbudget._kit.adapter import Implementation
+from pytest_flowbudget._kit.failure import Failure
+from pytest_flowbudget._kit.text import printable
+from pytest_flowbudget._pytest.selection import base_folder
+
+_FOLDER = ".flowbudget"
+_join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+
+
+def save_replay(config: pytest.Config, implementation: Implementation, failure: Failure) -> str:
+    """Returns the command. The name holds a digest, so that no failure overwrites another."""
+    text = json.dumps(failure.scenario, indent=2, allow_nan=False) + "\n"
+    digest = hashlib.sha256(text.encode()).hexdigest()[:6]
+    name = f"{failure.requirements[0].replace('.', '-')}-{digest}.scenario.json"
+    base, path = base_folder(config), Path(_FOLDER, name)
+    try:
+        (base / _FOLDER).mkdir(exist_ok=True)
+        (base / _FOLDER / ".gitignore").write_text("*\n")
+        (base / path).write_text(text, "utf-8")
+    except OSError:  # A read-only project.
+        path = Path(tempfile.mkdtemp(prefix="flowbudget-replay-"), name)
+        path.write_text(text, "utf-8")
+    command = _join(["flowbudget", "run", path.as_posix(), "--impl", implementation.source])
+    if base != config.invocation_params.dir:
+        command = f"{_join(['cd', str(base)])} && {command}"
+    return printable(command)

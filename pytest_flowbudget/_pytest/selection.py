@@ -1,0 +1,65 @@
+"""Which implementations a pytest run is about."""
+
+import contextlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import pytest
+
+from pytest_flowbudget._kit.adapter import FEATURES, Implementation
+from pytest_flowbudget._kit.errors import InputError
+from pytest_flowbudget._kit.loading import close_all, load_all
+from pytest_flowbudget._kit.text import brief, printable_lines
+
+FIXTURE = "_flowbudget_implementation"
+_SELECTED = pytest.StashKey[list[Implementation]]()
+
+
+def selected(config: pytest.Config) -> list[Implementation]:
+    if _SELECTED not in config.stash:
+        sources = config.option.flowbudget_impl or config.getini("flowbudget_impl")
+        try:
+            with contextlib.chdir(base_folder(config)):
+                implementations = load_all(sources or ["reference"], named_adapters(config))
+        except InputError as error:
+            raise pytest.UsageError(printable_lines(str(error))) from None
+        config.stash[_SELECTED] = implementations
+        config.add_cleanup(lambda: close_all(implementations))
+    return config.stash[_SELECTED]
+
+
+def base_folder(config: pytest.Config) -> Path:
+    """What relative sources start from: where they were typed, or the file that holds them."""
+    if config.option.flowbudget_impl or not config.inipath:
+        return config.invocation_params.dir
+    return config.inipath.parent
+
+
+def named_adapters(config: pytest.Config) -> dict[str, object]:
+    named: dict[str, object] = {}
+    for given in reversed(config.hook.pytest_flowbudget_adapters(config=config)):
+        if not isinstance(given, Mapping):
+            raise InputError(
+                f"pytest_flowbudget_adapters returned {brief(given)}. Return {{name: adapter}}."
+            )
+        named.update(given)
+    return named
+
+
+def run_once_for_each(metafunc: pytest.Metafunc) -> None:
+    markers = metafunc.definition.iter_markers("flowbudget_needs")
+    needed = {feature for marker in markers for feature in marker.args}
+    for unknown in needed.difference(FEATURES):
+        pytest.fail(
+            f"flowbudget_needs names {brief(unknown)}, which is no feature. "
+            f"Choose from: {', '.join(FEATURES)}",
+            pytrace=False,
+        )
+    if FIXTURE not in metafunc.fixturenames:
+        metafunc.fixturenames.append(FIXTURE)
+    parameters = []
+    for index, implementation in enumerate(selected(metafunc.config)):
+        missing = ", ".join(sorted(needed & implementation.unsupported))
+        marks = [pytest.mark.skip(reason=f"unsupported: {missing}")] if missing else []
+        parameters.append(pytest.param(index, id=implementation.name, marks=marks))
+    metafunc.parametrize(FIXTURE, parameters, indirect=True, scope="session")

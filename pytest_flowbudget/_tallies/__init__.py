@@ -1,0 +1,1 @@
+"""Tallies: operations, played against a small model."""

@@ -1,0 +1,48 @@
+"""Hypothesis strategies for tallies."""
+
+import functools
+
+from hypothesis import strategies as st
+
+from pytest_flowbudget._tallies import scenario as ops
+from pytest_flowbudget._tallies.scenario import Operation, TallyScenario
+
+CEILINGS = (100, 1, 0, 10, 2.5, 1000, 2**40)
+# Shares of the ceiling. Powers of two, so that every sum is exact in any language.
+_SHARES = (0.5, 1, 0.25, 0, 0.75, 3)
+_NEEDS = {"start": "start", "clear": "clear", "abort_parent": "parent"}
+_NEEDS |= dict.fromkeys(("listen", "combine", "cancel", "deadline"), "signal")
+
+
+@functools.cache
+def operations(
+    ceiling: float, unsupported: frozenset[str] = frozenset(), *, unruly: bool = False
+) -> st.SearchStrategy[Operation]:
+    """`unruly` adds what only a `should` covers: bad charges, and listeners that call back."""
+    amounts = [ceiling * share for share in _SHARES] + [1, max(ceiling - 1, 0)]
+    charges = [ops.consume(int(amount) if amount % 1 == 0 else amount) for amount in amounts]
+    menu = [*charges, *[ops.START, ops.CLEAR] * 3, ops.ABORT_PARENT, ops.listen()]
+    if unruly:
+        menu += [ops.consume(-1), ops.consume(float("nan")), ops.CONSUME_RAISING]
+        menu += map(ops.listen, [charges[0], charges[1], ops.START, ops.CLEAR])
+    else:
+        menu += [ops.COMBINE, ops.CANCEL, ops.DEADLINE]
+    return st.sampled_from([operation for operation in menu if is_fair(operation, unsupported)])
+
+
+def is_fair(operation: Operation, unsupported: frozenset[str]) -> bool:
+    nested = operation.then is None or is_fair(operation.then, unsupported)
+    return nested and _NEEDS.get(operation.op) not in unsupported
+
+
+@st.composite
+def scenarios(draw: st.DrawFn, profile: tuple[frozenset[str], bool]) -> TallyScenario:
+    unsupported, unruly = profile
+    ceiling = draw(st.sampled_from(CEILINGS))
+    parents = [None] if "parent" in unsupported else [None, "live", "live", "live", "aborted"]
+    parent = draw(st.sampled_from(parents))
+    menu = operations(
+        ceiling, unsupported | ({"parent"} if parent is None else set()), unruly=unruly
+    )
+    drawn = draw(st.lists(menu, min_size=6, max_size=16))
+    return TallyScenario(ceiling, tuple(drawn), parent, watch=draw(st.integers(0, 4)) < 4)

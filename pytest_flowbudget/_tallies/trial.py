@@ -1,0 +1,98 @@
+"""Playing a tally scenario, and finding the smallest one that goes wrong in the same way."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from pytest_flowbudget._kit.errors import Crash
+from pytest_flowbudget._kit.sandbox import Sandbox
+from pytest_flowbudget._kit.shrinking import cuts, shrink
+from pytest_flowbudget._tallies.scenario import Operation, TallyScenario, consume
+from pytest_flowbudget._tallies.session import Mismatch, Session
+from pytest_flowbudget._tallies.subject import Handler
+
+_PLAIN_MAX = 100
+
+
+@dataclass(frozen=True)
+class TallyCase:
+    """The scenario ends with the operation after which the tally was wrong."""
+
+    scenario: TallyScenario
+    mismatch: Mismatch
+    is_costly: bool = False
+
+
+def play(sandbox: Sandbox, scenario: TallyScenario) -> TallyCase | None:
+    begun: list[Operation] = []
+    try:
+        with sandbox.scenario() as call:
+            handler = Handler(sandbox.implementation, call)
+            with handler.exits:
+                session = Session(handler, scenario)
+                for operation in scenario.operations:
+                    begun.append(operation)
+                    session.apply(operation)
+                session.compare()
+    except Mismatch as mismatch:
+        return TallyCase(replace(scenario, operations=tuple(begun)), mismatch)
+    except Crash as crash:
+        return crashed(replace(scenario, operations=tuple(begun)), crash)
+    return None
+
+
+def crashed(scenario: TallyScenario, crash: Crash) -> TallyCase:
+    message = f"it {crash.summary}\n{crash.traceback}".rstrip()
+    return TallyCase(scenario, Mismatch("crash", message), crash.costly)
+
+
+def smallest_case(sandbox: Sandbox, case: TallyCase) -> TallyCase:
+    def still_failing(scenario: TallyScenario) -> TallyCase | None:
+        again = play(sandbox, scenario)
+        return again if again and again.mismatch.aspect == case.mismatch.aspect else None
+
+    return case if case.is_costly else shrink(case, _simpler, still_failing)
+
+
+def _simpler(case: TallyCase) -> Iterator[TallyScenario]:
+    scenario = case.scenario
+    operations = scenario.operations
+    for cut in cuts(len(operations)):
+        yield replace(scenario, operations=operations[: cut.start] + operations[cut.stop :])
+    if scenario.parent:
+        kept = tuple(operation for operation in operations if operation.op != "abort_parent")
+        yield replace(scenario, parent=None, operations=kept)
+    if scenario.scope:
+        yield replace(scenario, scope=None)
+    if not scenario.watch:
+        yield replace(scenario, watch=True)
+    for index in range(len(operations)):
+        for stop, plainer in _plainer(scenario, index):
+            yield replace(scenario, operations=(*operations[:index], *plainer, *operations[stop:]))
+    if scenario.max != _PLAIN_MAX:
+        yield _rescaled(scenario)
+
+
+def _plainer(scenario: TallyScenario, index: int) -> Iterator[tuple[int, list[Operation]]]:
+    """What could stand in for the operations from this one up to some other."""
+    operation, following = scenario.operations[index], scenario.operations[index + 1 :]
+    if operation.then:  # The same call, made from outside the listener.
+        yield len(scenario.operations), [*following, operation.then]
+    if operation.is_bad_charge:
+        yield index + 1, [consume(0)]
+    elif operation.op == "consume":
+        if following and following[0].op == "consume" and not following[0].is_bad_charge:
+            yield index + 2, [consume(operation.amount + following[0].amount)]
+        if operation.amount > scenario.max > 0:
+            yield index + 1, [consume(scenario.max)]
+        if 0 < operation.amount < scenario.max and following:
+            yield index + 2, [consume(scenario.max)]
+
+
+def _rescaled(scenario: TallyScenario) -> TallyScenario:
+    def rescaled(operation: Operation) -> Operation:
+        if operation.op != "consume" or operation.is_bad_charge:
+            return operation
+        share = operation.amount / scenario.max if scenario.max else 1 + bool(operation.amount)
+        return consume(round(share * _PLAIN_MAX))
+
+    return replace(scenario, max=_PLAIN_MAX, operations=tuple(map(rescaled, scenario.operations)))

@@ -1,0 +1,1 @@
+"""Implementations in other languages, behind a child process."""
