@@ -88,5 +88,5 @@ def test_a_standard_model_has_positive_prices(kit: FlowBench, model: str) -> Non
         trial = kit.play(kit.run(NO_HEADER, [kit.step(*tokens, model=model)]), ends="success")
         spends = [entry.get("spend") for entry in trial.observations[0].journal]
         free = any(isinstance(spend, dict) and spend.get("dollars") == 0 for spend in spends)
-        mispriced = [finding.requirement for finding in trial.findings] == ["spend.dollars"]
+        mispriced = any(failure.requirements == ("spend.dollars",) for failure in kit.failures)
         kit.expect(not (free and mispriced), "price.models", f"{tokens} tokens of {model} cost $0")

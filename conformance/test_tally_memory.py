@@ -58,7 +58,7 @@ def test_a_signal_with_a_listener_outlives_its_budget(kit: TallyBench, starts: i
 @contextlib.contextmanager
 def _collecting_cheaply(kit: TallyBench) -> Iterator[None]:
     """With all that is already alive set aside, a collection looks only at what the check made."""
-    if kit.implementation.member("_flowbudget_stop"):
+    if kit.implementation.child:
         raise Unsupported("the memory of another process cannot be watched", optional=True)
     gc.freeze()
     try:

@@ -1,9 +1,9 @@
 """What a tally is: its construction, its identity, its members and its guide."""
 
-import contextlib
 import math
 import re
 import uuid
+from collections.abc import Callable
 from typing import Any
 
 from pytest_flowbudget._kit.checks import check
@@ -13,7 +13,7 @@ from pytest_flowbudget._kit.text import brief
 from pytest_flowbudget._tallies.bench import TallyBench
 from pytest_flowbudget._tallies.guide import names_under
 from pytest_flowbudget._tallies.scenario import consume
-from pytest_flowbudget._tallies.subject import Handler, amount_of
+from pytest_flowbudget._tallies.subject import amount_of
 
 METHODS = {"start", "consume", "clear"}
 EMITTER = re.compile(
@@ -52,8 +52,7 @@ def test_invariant_08_max_and_id_cannot_be_set(kit: TallyBench, member: tuple[st
     kit.require("unwrapped", *({name} & {"id"}))
     with kit.by_hand() as hand:
         budget = hand.budget(max=100)
-        with contextlib.suppress(Crash):
-            hand.call(setattr, budget, name, value)
+        _error_from(hand.call, setattr, budget, name, value)
         kit.expect(
             hand.read(budget, name) != [value], "tally.identity", f"{name} was set to {value!r}"
         )
@@ -80,7 +79,7 @@ def test_two_budgets_share_nothing(kit: TallyBench) -> None:
 def test_invariant_09_a_consume_that_is_not_callable_is_a_type_error(kit: TallyBench) -> None:
     with kit.by_hand() as hand:
         for value in (5, "amount", None, 0, {}):
-            error = _error_from(hand, "create_budget", max=100, consume=value)
+            error = _error_from(hand.budget, "create_budget", max=100, consume=value)
             holds = isinstance(error, TypeError) or error_name(error) == "TypeError"
             what = f"raised {error_name(error)}" if error else "was accepted"
             kit.expect(holds, "tally.construction", f"consume={value!r} {what}")
@@ -93,7 +92,7 @@ def test_invariant_09_a_consume_that_is_not_callable_is_a_type_error(kit: TallyB
 def test_a_senseless_max_raises_at_construction(kit: TallyBench, ceiling: float) -> None:
     with kit.by_hand() as hand:
         for factory in filter(kit.implementation.member, ["create_budget", "create_token_budget"]):
-            error = _error_from(hand, factory, max=ceiling)
+            error = _error_from(hand.budget, factory, max=ceiling)
             kit.expect(error, "tally.bad_max", f"{factory}(max={ceiling}) was accepted")
 
 
@@ -153,10 +152,12 @@ def _public_members(kit: TallyBench) -> dict[str, bool]:
     }
 
 
-def _error_from(hand: Handler, factory: str, **options: Any) -> BaseException | None:
+def _error_from(attempt: Callable[..., Any], *args: Any, **options: Any) -> BaseException | None:
     try:
-        hand.budget(factory, **options)
+        attempt(*args, **options)
     except Crash as crash:
+        if crash.halted:
+            raise
         return crash.error
     return None
 

@@ -51,6 +51,18 @@ def test_the_days_runs_add_up(kit: FlowBench) -> None:
     kit.play(*[kit.run(limit, steps)] * 12, kit.run(limit, steps * 3), attempts=[1] * 13)
 
 
+@check("window.day", "window.local_midnight", "window.durable", only="guard")
+def test_a_guards_day_may_be_in_tokens(kit: FlowBench) -> None:
+    step = kit.step()
+    limit = kit.limit_between("tokens", [step] * 3).per("day")
+    first = kit.run(limit, [step] * 2)
+    kit.play(first, kit.run(limit, [step] * 4), attempts=COUNTED)
+    if kit.supports("restart"):
+        kit.play(first, kit.run(limit, [step] * 4, restart=True), attempts=COUNTED)
+    if kit.supports("clock"):
+        kit.play(first, kit.run(limit, [step] * 4, at="2026-01-16T00:00 UTC"), attempts=NOT_COUNTED)
+
+
 @check("window.day")
 def test_a_failed_run_counts(kit: FlowBench) -> None:
     kit.play(_failing_run(kit, "day"), _run(kit, 4), attempts=COUNTED)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from pytest_flowbudget._flows import controls
-from pytest_flowbudget._flows.entries import refusal_flaws
+from pytest_flowbudget._flows.entries import RefusalFlaw, refusal_flaws
 from pytest_flowbudget._flows.finding import Symptom
 from pytest_flowbudget._flows.lab import Case, Lab
 from pytest_flowbudget._flows.scenario import Scenario
@@ -43,17 +43,23 @@ def blame(lab: Lab, case: Case, detours: int = _MOST_DETOURS) -> Blame:
             return Blame((case.run.header_requirement,), case)
         tried, again = _rerun(lab, case, suspect.control)
         if tried and not again:
-            verdict = suspect.verdict
-            return Blame((verdict,) if isinstance(verdict, str) else verdict(lab, case), case)
+            return Blame(_verdict(lab, case, suspect), case)
         if again and again.finding.is_echo and detours:
             return blame(lab, lab.cases(again.trial)[0], detours - 1)
         if again and suspect.simplifies:
             case = again
     if detours and (graver := _graver_case(lab, case)):
         if finding.part == "limit":
-            return Blame(_misread_header(lab, case), graver)
+            return Blame(_misread_header(case), graver)
         return blame(lab, graver, detours - 1)
     return Blame((case.finding.requirement,), case)
+
+
+def _verdict(lab: Lab, case: Case, suspect: _Suspect) -> _Requirements:
+    named = (suspect.verdict,) if isinstance(suspect.verdict, str) else suspect.verdict(lab, case)
+    # A spend that is missing is missing, on whichever steps.
+    missing = ["spend.present"] * (case.finding.requirement == "spend.present")
+    return tuple(dict.fromkeys([*named, *missing]))
 
 
 def _rerun(lab: Lab, case: Case, control: _Control) -> tuple[bool, Case | None]:
@@ -83,17 +89,22 @@ def _graver_case(lab: Lab, case: Case) -> Case | None:
     return next((found for found in cases if found.finding.symptom in symptoms), None)
 
 
+def _refusal_flaws(case: Case) -> list[RefusalFlaw]:
+    statement = case.statement
+    refusal = statement.observation.refusal
+    return list(refusal_flaws(refusal, statement.boundary, statement.totals[-1], set()))
+
+
 def _misread_limit(case: Case) -> bool:
     """Whether a gate that went wrong owned up to another limit than the header's."""
-    statement = case.statement
-    if case.finding.symptom not in _GATE_SYMPTOMS or case.implementation.is_guard:
-        return False
-    limit = statement.boundary
-    flaws = refusal_flaws(statement.observation.refusal, limit, statement.totals[-1], set())
-    return any(f.part == "limit" and abs(f.claimed - limit.amounts[f.dimension]) > 1 for f in flaws)
+    limits = case.statement.boundary.amounts
+    return case.finding.symptom in _GATE_SYMPTOMS and any(
+        flaw.part == "limit" and abs(flaw.claimed - limits[flaw.dimension]) > 1
+        for flaw in _refusal_flaws(case)
+    )
 
 
-def _misread_header(_: Lab, case: Case) -> _Requirements:
+def _misread_header(case: Case) -> _Requirements:
     finding = case.finding
     error = abs(finding.claimed - case.statement.boundary.amounts[finding.dimension])
     drifted = error == 1 and finding.dimension == "dollars"
@@ -131,13 +142,24 @@ def _retries_in_the_books(_: Lab, case: Case) -> _Requirements:
         for other in case.trial.findings
         if other.too_low and (other.run, other.attempts) == (finding.run, finding.attempts)
     }
-    unbooked = len(short) > 1 or short == {"journal.order"}
+    unbooked = bool(short - {"spend.wallclock", "spend.present"})
     return ("spend.retries",) if unbooked else ("spend.retries", finding.requirement)
 
 
 def _one_dimension_only(_: Lab, case: Case) -> _Requirements:
-    early = case.finding.symptom is Symptom.STOPPED_EARLY
-    return ("gate.dimensions", "gate.under") if early else ("gate.dimensions",)
+    """Only time can be spent by a free step, so there the step's type may be the cause instead."""
+    in_doubt = case.finding.symptom is Symptom.STOPPED_EARLY or controls.follows_a_free_step(case)
+    return ("gate.dimensions", case.finding.requirement) if in_doubt else ("gate.dimensions",)
+
+
+def _wrong_window(lab: Lab, case: Case) -> _Requirements:
+    """The header is to blame as well if the refusal shows that it was read with another window."""
+    window = case.statement.boundary.window
+    misread = any(flaw.part == "window" for flaw in _refusal_flaws(case))
+    if window == "run" and not misread:
+        tried, again = _rerun(lab, case, controls.other_header_form)
+        misread = tried and not again
+    return (f"window.{window}", *[case.run.header_requirement] * misread)
 
 
 # The two `should`s come first, so that a fault in one is never taken for a fault in a `must`.
@@ -149,11 +171,11 @@ _KEEPS_WORK = _Suspect(controls.limit_out_of_reach, "gate.keeps_work")
 _OTHER_RUNS = (
     _Suspect(controls.no_other_flow, "window.per_flow"),
     _Suspect(controls.no_restart, "window.durable"),
-    _Suspect(controls.no_earlier_run, "window.run"),
+    _Suspect(controls.no_earlier_run, _wrong_window),
     _Suspect(controls.one_plain_day, "window.local_midnight"),
 )
 _RETRIES = _Suspect(controls.no_failed_attempt, _retries_in_the_gate)
-_THE_DAY = (_Suspect(controls.one_run, "window.day"), _Suspect(controls.run_window, "window.day"))
+_THE_DAY = (_Suspect(controls.one_run, _wrong_window), _Suspect(controls.run_window, "window.day"))
 _GATE = (
     _SPELLING,
     _MID_RUN,

@@ -73,9 +73,17 @@ def well_off_the_boundary(case: Case) -> Scenarios:
 
 def _off_the_boundary(case: Case, distances: dict[str, int]) -> Scenarios:
     sign = 1 if case.finding.symptom is Symptom.STOPPED_EARLY else -1
-    if case.run.limit and distances:
-        moves = {dimension: sign * distance for dimension, distance in distances.items()}
-        yield from edits.with_limit(case, case.run.limit.moved(moves))
+    moves = {dimension: sign * distance for dimension, distance in distances.items()}
+    grain = case.implementation.prices.grain
+
+    def not_tiny(attempt: Attempt) -> Attempt:
+        """Or the moved limit would be on the boundary of the next step."""
+        tokens, ms = attempt.tokens_input + attempt.tokens_output, attempt.wallclock_ms
+        tokens_input = attempt.tokens_input + 4 * grain * (0 < tokens < 4 * grain)
+        return replace(attempt, tokens_input=tokens_input, wallclock_ms=ms + 4 * (0 < ms < 4))
+
+    if moves:
+        yield from edits.with_steps_and_same_margins(case, edits.each_attempt(not_tiny), moves)
 
 
 def _half_a_step(case: Case, dimension: str) -> int:
@@ -93,7 +101,7 @@ def whole_dollars(case: Case) -> Scenarios:
         paid = attempt.tokens_input or attempt.tokens_output
         return replace(attempt, tokens_input=tokens if paid else 0, tokens_output=0)
 
-    if "dollars" in case.margins:
+    if abs(case.margins.get("dollars", 1_000_000)) < 1_000_000:
         yield from edits.with_steps_and_same_margins(case, edits.each_attempt(whole))
 
 
@@ -111,6 +119,21 @@ def dollars_instead(case: Case) -> Scenarios:
         sign = 1 if case.finding.symptom is Symptom.STOPPED_EARLY else -1
         amount = case.totals.microdollars + sign * _half_a_step(case, "dollars")
         yield from edits.with_limit(case, limit.with_amounts({"dollars": amount}))
+        if follows_a_free_step(case):
+            yield from _paid_instead(case, Limit(case.totals.microdollars, window=limit.window))
+
+
+def follows_a_free_step(case: Case) -> bool:
+    earlier = case.statement.observation.performed[: case.finding.attempts]
+    return bool(earlier) and earlier[-1].model is None
+
+
+def _paid_instead(case: Case, limit: Limit) -> Scenarios:
+    free = case.statement.observation.performed[case.finding.attempts - 1].step
+    paid = Step(model=case.implementation.prices.models[0], attempts=(Attempt(True, 10_000),))
+    if case.finding.symptom is Symptom.OVERRAN:
+        for scenario in edits.with_steps(case, lambda _, step: paid if step == free else step):
+            yield from edits.with_limit(case, limit, scenario)
 
 
 def no_other_flow(case: Case) -> Scenarios:
@@ -127,7 +150,11 @@ def no_restart(case: Case) -> Scenarios:
 
 def _unkilled(observation: Observation) -> Run:
     run = replace(observation.run, kill_at=None)
-    return run.with_steps(_as_steps(observation)) if observation.killed else run
+    if not observation.killed:
+        return run
+    return run.with_steps(
+        {d.step.id: replace(d.step, retries=d.number - 1) for d in observation.performed}.values()
+    )
 
 
 def _as_steps(observation: Observation) -> list[Step]:
@@ -148,10 +175,14 @@ def _is_by_day(case: Case) -> bool:
 
 
 def passes_midnight(case: Case) -> bool:
+    """Whether any run had, by the time of the finding."""
     zone = case.scenario.zone
     return _is_by_day(case) and any(
-        local_date(s.observation.start_ms, zone) != local_date(s.observation.end_ms, zone)
+        local_date(done.end_ms, zone) != local_date(s.observation.start_ms, zone)
         for s in case.statements
+        for done in s.observation.performed[
+            : case.finding.attempts if s is case.statement else None
+        ]
     )
 
 
@@ -270,7 +301,7 @@ def free_then_another(case: Case) -> Scenarios:
 def limit_between_the_totals(case: Case) -> Scenarios:
     """Does the gate go by the wrong total that the refusal gave?"""
     limit, dimension = case.run.limit, case.finding.dimension
-    if limit and dimension in limit.amounts:
+    if limit and (dimension in limit.amounts or limit.window == "run"):
         between = (case.finding.claimed + case.totals.of(dimension)) // 2
         spare = _succeeding(case.run.steps[-1], Attempt())
         longer = case.run.with_steps([*case.run.steps, spare, spare])

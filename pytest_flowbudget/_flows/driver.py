@@ -10,7 +10,7 @@ from pytest_flowbudget._flows.observation import Observation
 from pytest_flowbudget._flows.scenario import Scenario
 from pytest_flowbudget._flows.world import Stage, World
 from pytest_flowbudget._kit.adapter import Implementation
-from pytest_flowbudget._kit.calls import Caller
+from pytest_flowbudget._kit.calls import Caller, is_context_manager
 from pytest_flowbudget._kit.errors import Crash
 from pytest_flowbudget._kit.sandbox import Sandbox
 from pytest_flowbudget._kit.text import brief
@@ -45,8 +45,8 @@ def perform_runs(stage: Stage, scenario: Scenario) -> list[Observation]:
                 stage.begin(observations[-1])
                 if restarting:
                     life.close()
-                    if restart_child := implementation.member("_flowbudget_restart"):
-                        call(restart_child)
+                    if implementation.child:
+                        implementation.child.stop()
                     stage.restart()
                 if restarting or len(observations) == 1:
                     life.enter_context(_lifetime(implementation, call, stage.world))
@@ -64,7 +64,7 @@ def perform_runs(stage: Stage, scenario: Scenario) -> list[Observation]:
 def _lifetime(implementation: Implementation, call: Caller, world: World) -> Iterator[None]:
     lifetime = implementation.member("lifetime")
     manager = call(lifetime, world) if lifetime else contextlib.nullcontext()
-    if not hasattr(manager, "__enter__") and not hasattr(manager, "__aenter__"):
+    if not is_context_manager(manager):
         raise implementation.mistake(
             f"lifetime returned {brief(manager)}. Make it a context manager, for example with "
             "@contextlib.contextmanager."

@@ -43,8 +43,10 @@ def with_steps(case: Case, edit: StepEdit) -> Iterator[Scenario]:
         yield case.scenario.with_runs(runs)
 
 
-def with_steps_and_same_margins(case: Case, edit: StepEdit) -> Iterator[Scenario]:
-    """The steps edited, and the limits moved by as much as the totals moved."""
+def with_steps_and_same_margins(
+    case: Case, edit: StepEdit, but: dict[str, int] | None = None
+) -> Iterator[Scenario]:
+    """The steps edited, and the limits moved by as much as the totals moved, and by `but`."""
     before = after = Amounts()
     prices = case.implementation.prices
     for index, done in counted_attempts(case):
@@ -56,7 +58,7 @@ def with_steps_and_same_margins(case: Case, edit: StepEdit) -> Iterator[Scenario
     if limit := case.run.limit:
         moved = limit.moved({d: after.of(d) - before.of(d) for d in limit.amounts})
         for scenario in with_steps(case, edit):
-            yield from with_limit(case, moved, scenario)
+            yield from with_limit(case, moved.moved(but or {}), scenario)
 
 
 def each_attempt(change: Callable[[Attempt], Attempt]) -> Callable[[int, Step], Step]:

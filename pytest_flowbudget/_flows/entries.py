@@ -1,5 +1,6 @@
 """The rules that a journal's entries can be held to, for the kit and for the audit."""
 
+import functools
 import math
 import numbers
 import re
@@ -22,7 +23,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 class RefusalFlaw(NamedTuple):
-    """`part` is shape, step, totals or limit. `claimed` is in the kit's units."""
+    """`part` is shape, step, totals, limit or window. `claimed` is in the kit's units."""
 
     part: str
     message: str
@@ -73,6 +74,7 @@ def is_right_cost(dollars: float, floor: int, ceiling: int) -> bool:
     return within and (dollars > 0 or ceiling == 0)
 
 
+@functools.lru_cache(maxsize=256)
 def is_new_verb(entry_type: str) -> bool:
     return any(word.lower() in ("budget", "spend") for word in _WORD.findall(entry_type))
 
@@ -118,7 +120,7 @@ def _limit_flaws(claimed: Mapping[str, Any], limit: Limit) -> Iterator[RefusalFl
             yield RefusalFlaw("limit", message, dimension, in_units(field, value))
     if claimed.get("window") not in (None, limit.window):
         window = brief(claimed["window"])
-        yield RefusalFlaw("shape", f"the refusal's window is {window}, not {limit.window!r}")
+        yield RefusalFlaw("window", f"the refusal's window is {window}, not {limit.window!r}")
 
 
 def _totals_flaws(claimed: Mapping[str, Any], totals: Span) -> Iterator[RefusalFlaw]:

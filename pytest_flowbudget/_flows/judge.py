@@ -39,8 +39,13 @@ def judge(
     for index, statement in enumerate(statements):
         found = list(_run_findings(implementation, scenario, statement))
         findings += [replace(f, run=index, is_echo=f.is_echo or books_are_off) for f in found]
-        books_are_off |= any(f.symptom in (Symptom.WRONG_ENTRY, Symptom.WRONG_TOTAL) for f in found)
+        books_are_off |= any(map(_upsets_later_runs, found))
     return Trial(scenario, statements, findings + list(_changing_refusals(observations)))
+
+
+def _upsets_later_runs(finding: Finding) -> bool:
+    in_the_books = finding.symptom in (Symptom.WRONG_ENTRY, Symptom.WRONG_TOTAL)
+    return in_the_books or finding.requirement == "preflight.missing_price"
 
 
 def _run_findings(
@@ -104,7 +109,7 @@ def _echoes(findings: list[Finding], are_echoes: bool) -> list[Finding]:
 
 def _crash_finding(statement: Statement, preflight: Preflight, crash: Crash) -> Finding:
     run, attempts = statement.observation.run, len(statement.observation.performed)
-    message = f"it {crash.summary}\n{crash.traceback}".rstrip()
+    message = crash.story
     if due := run.flaw or preflight.due:
         return Finding(due, Symptom.PLAIN, message, attempts, part="crash")
     if not run.limit:

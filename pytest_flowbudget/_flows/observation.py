@@ -34,7 +34,3 @@ class Observation:
     spent: list[dict[str, float]] = field(default_factory=list)
     can_be_asked: bool = True
     relented: bool = False
-
-    @property
-    def end_ms(self) -> int:
-        return self.performed[-1].end_ms if self.performed else self.start_ms

@@ -1,15 +1,20 @@
 """An adapter, checked once and held in the form that the kit uses."""
 
+from __future__ import annotations
+
 import difflib
 import inspect
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pytest_flowbudget._kit.errors import AdapterError, Unsupported, their_traceback
 from pytest_flowbudget._kit.prices import PriceTable, read_prices
 from pytest_flowbudget._kit.text import brief
+
+if TYPE_CHECKING:
+    from pytest_flowbudget._wire.child import Child
 
 FEATURES = (
     *("dollars", "tokens", "wallclock", "day", "pricing", "clock", "restart", "retries"),
@@ -31,8 +36,11 @@ FUNCTIONS: dict[str, tuple[str, ...] | None] = {
 
 
 class Implementation:
-    def __init__(self, adapter: object, name: str, source: str | None = None) -> None:
+    def __init__(
+        self, adapter: object, name: str, source: str | None = None, child: Child | None = None
+    ) -> None:
         self.name = name
+        self.child = child
         self.source = source or name
         self.adapter = self._instance_of(adapter)
         self.kinds = self._read_kinds()

@@ -74,6 +74,10 @@ class Caller:
         return result
 
 
+def is_context_manager(value: object) -> bool:
+    return hasattr(type(value), "__enter__") or hasattr(type(value), "__aenter__")
+
+
 def _is_pending(value: object) -> bool:
     # A signal may be awaitable too, but awaiting it would wait for the abort.
     return inspect.isawaitable(value) and not hasattr(value, "aborted")

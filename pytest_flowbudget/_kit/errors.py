@@ -57,8 +57,8 @@ class Crash(Exception):
         return str(self.error) if self.halted else f"raised {error_name(self.error)}"
 
     @property
-    def traceback(self) -> str:
-        return their_traceback(self.error)
+    def story(self) -> str:
+        return f"it {self.summary}\n{their_traceback(self.error)}".rstrip()
 
 
 def error_name(error: object) -> str:
@@ -75,7 +75,7 @@ def their_traceback(error: BaseException) -> str:
     theirs = [frame for frame in frames if not frame.filename.startswith(_OUR_FRAMES)]
     text = "".join(traceback.format_list(theirs[-_MOST_FRAMES:]))
     if isinstance(error, Halt):
-        return (text + "\n".join(getattr(error, "__notes__", ()))).rstrip()
+        return text.rstrip()
     ending = getattr(error, "stack", None)
     if not isinstance(ending, str):
         ending = "".join(traceback.format_exception_only(error))

@@ -11,6 +11,7 @@ from types import ModuleType
 
 from pytest_flowbudget._kit.adapter import Implementation
 from pytest_flowbudget._kit.errors import AdapterError, their_traceback
+from pytest_flowbudget._kit.sandbox import DEFAULT_TIMEOUT_S
 
 _ATTRIBUTE = re.compile(r"(.+):([^\W\d][\w.]*)")
 _FORMS = (
@@ -19,12 +20,14 @@ _FORMS = (
 )
 
 
-def load_all(sources: Iterable[str], named: Mapping[str, object]) -> list[Implementation]:
+def load_all(
+    sources: Iterable[str], named: Mapping[str, object], timeout_s: float | None
+) -> list[Implementation]:
     """Each with a name of its own, which is safe in a node id."""
     implementations: list[Implementation] = []
     try:
         for source in dict.fromkeys(sources):
-            implementation = load(source, named)
+            implementation = load(source, named, timeout_s)
             name = re.sub(r"[^\w.-]", "_", implementation.name)
             taken = {earlier.name for earlier in implementations}
             numbered = (f"{name}{number}" for number in range(2, len(taken) + 3))
@@ -38,11 +41,13 @@ def load_all(sources: Iterable[str], named: Mapping[str, object]) -> list[Implem
 
 def close_all(implementations: Iterable[Implementation]) -> None:
     for implementation in implementations:
-        if stop := implementation.member("_flowbudget_stop"):
-            stop()
+        if implementation.child:
+            implementation.child.stop()
 
 
-def load(source: str, named: Mapping[str, object]) -> Implementation:
+def load(
+    source: str, named: Mapping[str, object], timeout_s: float | None = None
+) -> Implementation:
     if source in named:
         return Implementation(named[source], source)
     if source == "reference":
@@ -50,7 +55,7 @@ def load(source: str, named: Mapping[str, object]) -> Implementation:
     if source.startswith("cmd:"):
         from pytest_flowbudget._wire.adapter import connect
 
-        return connect(source)
+        return connect(source, timeout_s or DEFAULT_TIMEOUT_S)
     match = _ATTRIBUTE.fullmatch(source)
     place, attribute = match.groups() if match else (source, None)
     is_file = place.endswith(".py")

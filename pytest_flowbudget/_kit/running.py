@@ -1,15 +1,18 @@
-"""Running one check on one implementation."""
+"""Running checks on one implementation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_flowbudget._flows.bench import FlowBench
-from pytest_flowbudget._kit.bench import GiveUp, Settings
+from pytest_flowbudget._kit.adapter import Implementation
+from pytest_flowbudget._kit.bench import Bench, GiveUp, Settings
 from pytest_flowbudget._kit.checks import Check
 from pytest_flowbudget._kit.errors import AdapterError, Crash, Unsupported
 from pytest_flowbudget._kit.failure import Failure
 from pytest_flowbudget._kit.sandbox import Sandbox
 from pytest_flowbudget._kit.text import printable_lines
 from pytest_flowbudget._tallies.bench import TallyBench
+
+_HOPELESS = 8
 
 
 @dataclass(frozen=True)
@@ -23,23 +26,52 @@ class Result:
     optional: bool = False
 
 
-def run_check(check: Check, sandbox: Sandbox, settings: Settings) -> Result:
-    bench = (TallyBench if "tally" in check.kinds else FlowBench)(sandbox, settings)
-    try:
-        check.function(bench, **check.arguments)
-    except GiveUp:
-        pass
-    except Crash as crash:
-        bench.expect(False, check.requirements[0], f"it {crash.summary}\n{crash.traceback}".strip())
-    except AdapterError as error:
-        return Result("error", (), printable_lines(str(error)))
-    except Unsupported as lack:
+class Runner:
+    def __init__(
+        self, implementation: Implementation, settings: Settings, timeout_s: float | None = None
+    ) -> None:
+        self.implementation = implementation
+        self._settings = settings
+        self._sandbox = Sandbox(implementation, timeout_s)
+        # By kind, how many checks have hung, for as long as none has finished.
+        self._hung_from_the_start = dict.fromkeys(implementation.kinds, 0)
+
+    def run(self, check: Check) -> Result:
+        kind, hangs = str(check.kind_for(self.implementation.kinds)), self._sandbox.hangs
+        if self._hung_from_the_start.get(kind) == _HOPELESS:
+            problem = f"its first {_HOPELESS} {kind} checks all timed out, so the rest were not run"
+            return Result("error", (), printable_lines(str(self.implementation.mistake(problem))))
+        try:
+            result = self._run(
+                check, (TallyBench if kind == "tally" else FlowBench)(self._sandbox, self._settings)
+            )
+        finally:
+            self._sandbox.sweep()
+        if self._sandbox.hangs == hangs and result.outcome != "unsupported":
+            self._hung_from_the_start.pop(kind, None)
+        elif self._sandbox.hangs > hangs and kind in self._hung_from_the_start:
+            self._hung_from_the_start[kind] += 1
+        return result
+
+    def _run(self, check: Check, bench: Bench) -> Result:
+        try:
+            check.function(bench, **check.arguments)
+        except GiveUp:
+            pass
+        except Crash as crash:
+            bench.expect(False, check.requirements[0], crash.story)
+        except AdapterError as error:
+            return Result("error", (), printable_lines(str(error) + self._stderr()))
+        except Unsupported as lack:
+            if not bench.failures:
+                return Result("unsupported", check.requirements, str(lack), optional=lack.optional)
+        stderr = self._stderr()
         if not bench.failures:
-            return Result("unsupported", check.requirements, str(lack), optional=lack.optional)
-    finally:
-        sandbox.sweep()
-    if not bench.failures:
-        return Result("passed", check.requirements)
-    failures = tuple(sorted(bench.failures, key=lambda failure: not failure.is_must))
-    broken = dict.fromkeys(id for failure in failures for id in failure.requirements)
-    return Result("failed" if failures[0].is_must else "advisory", tuple(broken), "", failures)
+            return Result("passed", check.requirements)
+        first, *others = sorted(bench.failures, key=lambda failure: not failure.is_must)
+        failures = (replace(first, story=first.story + stderr), *others)
+        broken = dict.fromkeys(id for failure in failures for id in failure.requirements)
+        return Result("failed" if first.is_must else "advisory", tuple(broken), "", failures)
+
+    def _stderr(self) -> str:
+        return self.implementation.child.stderr.take() if self.implementation.child else ""

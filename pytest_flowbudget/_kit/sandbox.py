@@ -19,7 +19,6 @@ from pytest_flowbudget._kit.watchdog import watchdog
 DEFAULT_TIMEOUT_S = 10.0
 MOST_OUTPUT = 1_000_000
 _OUTPUT_SHOWN = 4000
-_LEAST_TIMEOUT_S = 2.0
 
 
 class Sandbox:
@@ -27,7 +26,7 @@ class Sandbox:
         self.implementation = implementation
         self._timeout_s = timeout_s or DEFAULT_TIMEOUT_S
         self._slowest_s = 0.0
-        self._has_hung = False
+        self.hangs = 0
         self._halt: Halt | None = None
         self._printed = self._shown = 0
         self._folder: Path | None = None
@@ -47,20 +46,22 @@ class Sandbox:
     def scenario(self) -> Iterator[Caller]:
         """Run one scenario. Raises `Crash` if it was halted, even if it swallowed the halt."""
         self._halt, self._printed = None, 0
-        started, written = time.monotonic(), _size_of_captured_output()
-        # Once it has hung, a wait in proportion to its pace is enough; else a run takes hours.
-        patience_s = max(_LEAST_TIMEOUT_S, 20 * self._slowest_s)
-        seconds = min(self._timeout_s, patience_s) if self._has_hung else self._timeout_s
+        child, seconds = self.implementation.child, self._patience_s()
+        started, written = time.monotonic(), self._written_past_python()
         try:
             with (
                 contextlib.chdir(self._scratch()),
                 contextlib.redirect_stdout(_Metered(sys.stdout, self._print)),
                 contextlib.redirect_stderr(_Metered(sys.stderr, self._print)),
-                watchdog(seconds, lambda: self._hung(seconds)),
+                watchdog(seconds, lambda: self._hung(seconds), child.interrupt if child else None),
                 contextlib.closing(Caller(self.implementation)) as call,
             ):
-                yield call
-                self._print(sys.stdout, "", _size_of_captured_output() - written)
+                try:
+                    yield call
+                finally:
+                    if child:
+                        child.end_scenario()
+                self._print(sys.stdout, "", self._written_past_python() - written)
         except (Halt, Crash):
             if not self._halt:
                 raise
@@ -72,9 +73,25 @@ class Sandbox:
         self._halt = self._halt or Halt(why, costly=costly)
         raise self._halt
 
+    def _patience_s(self) -> float:
+        """Once it has hung, a wait in proportion to its pace is enough; else a run takes hours."""
+        if not self.hangs:
+            return self._timeout_s
+        child = self.implementation.child
+        pace_s = max(self._slowest_s, child.startup_s if child else 0)
+        return min(self._timeout_s, max(2 if self.hangs < 8 else 0.5, 20 * pace_s))
+
     def _hung(self, seconds: float) -> NoReturn:
-        self._has_hung = True
-        self.halt(f"did not finish in {seconds:.3g} s (see --flowbudget-timeout)")
+        self.hangs += self._halt is None
+        self.halt(f"timed out after {seconds:.3g} s (see --flowbudget-timeout)")
+
+    def _written_past_python(self) -> int:
+        """Under pytest's capture, 1 and 2 are files, so writes that bypass `sys.stdout` show."""
+        child = self.implementation.child
+        try:
+            return child.stderr.size if child else os.fstat(1).st_size + os.fstat(2).st_size
+        except OSError:
+            return 0
 
     def _print(self, stream: TextIO, text: str, size: int) -> None:
         if text and self._shown < _OUTPUT_SHOWN:
@@ -102,11 +119,3 @@ class _Metered:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
-
-
-def _size_of_captured_output() -> int:
-    """Under pytest's capture these are files, so this sees writes that bypass `sys.stdout`."""
-    try:
-        return os.fstat(1).st_size + os.fstat(2).st_size
-    except OSError:
-        return 0

@@ -14,12 +14,12 @@ _AGAIN_AFTER_S = 1.0
 
 
 def watchdog(
-    seconds: float, halt: Callable[[], NoReturn]
+    seconds: float, halt: Callable[[], NoReturn], wake: Callable[[], None] | None = None
 ) -> contextlib.AbstractContextManager[None]:
-    """Call `halt` in this thread if the block lasts too long."""
+    """Call `halt` in this thread if the block lasts too long. `wake` ends a blocked call."""
     if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
         return _alarm(seconds, halt)
-    return _injection(seconds, halt)
+    return _injection(seconds, halt, wake)
 
 
 @contextlib.contextmanager
@@ -44,7 +44,9 @@ class _Overdue(Halt):
 
 
 @contextlib.contextmanager
-def _injection(seconds: float, halt: Callable[[], NoReturn]) -> Iterator[None]:
+def _injection(
+    seconds: float, halt: Callable[[], NoReturn], wake: Callable[[], None] | None
+) -> Iterator[None]:
     """With no alarm, running Python code can be stopped, but a blocked call only once it returns."""
     import ctypes
 
@@ -56,6 +58,8 @@ def _injection(seconds: float, halt: Callable[[], NoReturn]) -> Iterator[None]:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(
                 ctypes.c_ulong(thread), ctypes.py_object(_Overdue)
             )
+            if wake:
+                wake()
 
     threading.Thread(target=interrupt, daemon=True).start()
     try:

@@ -75,7 +75,7 @@ class FlowRunner:
         )
         (seen,) = perform_runs(stage, stage.scenario.with_runs([run]))
         if seen.crash and seen.crash.halted:
-            raise AssertionError(f"the engine {seen.crash.summary}\n{seen.crash.traceback}")
+            raise AssertionError(f"the engine was halted: {seen.crash.story}")
         if seen.crash:
             raise seen.crash.error
         reason = None if seen.refusals else seen.reason

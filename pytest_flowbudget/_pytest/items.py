@@ -7,8 +7,7 @@ from typing import Any
 import pytest
 
 from pytest_flowbudget._kit.checks import Check
-from pytest_flowbudget._kit.running import Result, run_check
-from pytest_flowbudget._kit.sandbox import Sandbox
+from pytest_flowbudget._kit.running import Result, Runner
 from pytest_flowbudget._pytest.options import Options
 from pytest_flowbudget._pytest.replays import save_replay
 from pytest_flowbudget._reports.document import Record, with_replay
@@ -39,13 +38,13 @@ class CheckItem(pytest.Item):
     # Other plugins expect this, and `funcargs`, of every item.
     fixturenames: tuple[str, ...] = ()
 
-    def __init__(self, *, check: Check, sandbox: Sandbox, options: Options, **node: Any) -> None:
+    def __init__(self, *, check: Check, runner: Runner, options: Options, **node: Any) -> None:
         super().__init__(**node)
         self.funcargs: dict[str, object] = {}
         self._check = check
-        self._sandbox = sandbox
+        self._runner = runner
         self._options = options
-        self._implementation = sandbox.implementation
+        self._implementation = runner.implementation
         self.record = self._record(Result("error", ()))
         self.extra_keyword_matches.update([check.file_name, *check.requirements])
         for marker in filter(None, ["flowbudget", check.marker]):
@@ -56,7 +55,7 @@ class CheckItem(pytest.Item):
 
     def runtest(self) -> None:
         __tracebackhide__ = True
-        result = run_check(self._check, self._sandbox, self._options.settings)
+        result = self._runner.run(self._check)
         record = self.record = self._record(result)
         if result.failures and (reason := self._excuse(result)):
             record["outcome"] = "known_failure"

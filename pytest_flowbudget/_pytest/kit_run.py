@@ -10,7 +10,7 @@ import pytest
 from pytest_flowbudget._kit.adapter import Implementation
 from pytest_flowbudget._kit.checks import checks_for
 from pytest_flowbudget._kit.errors import InputError
-from pytest_flowbudget._kit.sandbox import Sandbox
+from pytest_flowbudget._kit.running import Runner
 from pytest_flowbudget._kit.text import printable, printable_lines
 from pytest_flowbudget._pytest.items import DIRECTORY, CheckItem, as_node_id, is_under, node_id
 from pytest_flowbudget._pytest.options import read_options
@@ -86,7 +86,7 @@ class KitRun:
         return report
 
     def _items(self, session: pytest.Session, implementation: Implementation) -> list[CheckItem]:
-        sandbox = Sandbox(implementation, self._options.timeout_s)
+        runner = Runner(implementation, self._options.settings, self._options.timeout_s)
         return [
             CheckItem.from_parent(
                 session,
@@ -94,7 +94,7 @@ class KitRun:
                 nodeid=node,
                 path=session.path / DIRECTORY / check.file_name,
                 check=check,
-                sandbox=sandbox,
+                runner=runner,
                 options=self._options,
             )
             for check in checks_for(implementation.kinds)

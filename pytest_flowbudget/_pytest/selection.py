@@ -20,7 +20,11 @@ def selected(config: pytest.Config) -> list[Implementation]:
         sources = config.option.flowbudget_impl or config.getini("flowbudget_impl")
         try:
             with contextlib.chdir(base_folder(config)):
-                implementations = load_all(sources or ["reference"], named_adapters(config))
+                implementations = load_all(
+                    sources or ["reference"],
+                    named_adapters(config),
+                    config.option.flowbudget_timeout,
+                )
         except InputError as error:
             raise pytest.UsageError(printable_lines(str(error))) from None
         config.stash[_SELECTED] = implementations

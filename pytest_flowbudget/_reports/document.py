@@ -115,7 +115,11 @@ def _causes(records: list[Record]) -> list[dict[str, Any]]:
                 outcome = "known_failure" if known else "failed" if is_must(id) else "advisory"
                 found[outcome, id].append((record, failure))
     causes = []
-    for outcome, id in sorted(found, key=lambda key: (_GRAVITY.index(key[0]), -len(found[key]))):
+    # Whatever is wrong with the totals shows in every refusal too, so that one goes last.
+    rank = {
+        key: (_GRAVITY.index(key[0]), key[1] == "gate.refusal", -len(found[key])) for key in found
+    }
+    for outcome, id in sorted(found, key=rank.__getitem__):
         record, failure = min(found[outcome, id], key=lambda pair: len(pair[0]["message"]))
         causes.append(
             {

@@ -9,6 +9,8 @@ from pytest_flowbudget._tallies.model import EXHAUSTION, PARENT, Model, ModelSig
 from pytest_flowbudget._tallies.scenario import Operation, TallyScenario
 from pytest_flowbudget._tallies.subject import Handler, KitReason
 
+_SIGNAL_MEMBERS = ("aborted", "reason")
+
 
 class Mismatch(Exception):
     """`aspect` says what differed; `signal` is the model's, if a signal did."""
@@ -56,9 +58,11 @@ class Session:
         handler, model = self._handler, self.model
         # Heard before anything is read: a listener is due before `consume` returns.
         heard = {s: [len(calls) for calls in w.listeners] for s, w in self._watches.items()}
-        values = dict(
-            zip(handler.members, handler.read(self.budget, *handler.members), strict=True)
-        )
+        wanted = [(self.budget, name) for name in handler.members]
+        wanted += [(w.signal, name) for w in self._watches.values() for name in _SIGNAL_MEMBERS]
+        read = iter(handler.read_all(wanted))
+        values = {name: next(read) for name in handler.members}
+        states = {signal: [next(read), next(read)] for signal in self._watches}
         for name in ("max", "consumed", "exhausted", "remaining"):
             if values[name] != getattr(model, name):
                 expected = getattr(model, name)
@@ -70,7 +74,9 @@ class Session:
             self._recognise(values["signal"])
             for expected_signal in [*reversed(model.signals), *model.combinations]:
                 if expected_signal in self._watches:
-                    self._compare_signal(expected_signal, heard.get(expected_signal, []))
+                    self._compare_signal(
+                        expected_signal, states.get(expected_signal), heard.get(expected_signal, [])
+                    )
         if after is None or after.op == "consume" and model.exhausted:
             self._compare_parent()
 
@@ -92,7 +98,8 @@ class Session:
         elif operation.op in ("start", "clear"):
             self._handler.invoke(self.budget, operation.op)
         elif operation.op == "listen":
-            self._watches[self.model.signal].reaction = operation.then
+            watch = self._watches[self.model.signal]
+            watch.reaction = operation.then or watch.reaction
             self._listen(self.model.signal)
         elif operation.op == "combine":
             own = self._watches[self.model.signal].signal
@@ -160,11 +167,13 @@ class Session:
     def _has_reactions(self) -> bool:
         return any(operation.then for operation in self._scenario.operations)
 
-    def _compare_signal(self, expected: ModelSignal, heard: list[int]) -> None:
+    def _compare_signal(
+        self, expected: ModelSignal, state: list[Any] | None, heard: list[int]
+    ) -> None:
         watch, what = self._watches[expected], self._name(expected)
         if expected.sources:
             self.model.follow_sources(expected)
-        aborted, reason = self._handler.read(watch.signal, "aborted", "reason")
+        aborted, reason = state or self._handler.read(watch.signal, *_SIGNAL_MEMBERS)
         if expected.must_fire and not aborted:
             raise Mismatch("unfired", f"{what} should have fired, but has not", expected)
         if aborted and not expected.reasons:

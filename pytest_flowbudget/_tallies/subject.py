@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_flowbudget._kit.adapter import Implementation
-from pytest_flowbudget._kit.calls import Caller
+from pytest_flowbudget._kit.calls import Caller, is_context_manager
 from pytest_flowbudget._kit.errors import Crash
 from pytest_flowbudget.signals import AbortController, AbortSignal
 
@@ -50,7 +50,9 @@ class Handler:
         if factory == "create_budget":
             options.setdefault("consume", amount_of)
         made = self.call(self.implementation.optional_member(factory), **options)
-        inside = self.exits.enter_context(self.call.entered(made))
+        inside = None
+        if is_context_manager(made):  # Else nothing here may keep it from being collected.
+            inside = self.exits.enter_context(self.call.entered(made))
         budget = inside if hasattr(inside, "consume") else made
         if not hasattr(budget, "consume"):
             raise self.implementation.mistake(
@@ -71,13 +73,17 @@ class Handler:
         return self.call(self.implementation.member("any_signal") or AbortSignal.any, list(signals))
 
     def read(self, target: Any, *names: str) -> list[Any]:
+        return self.read_all([(target, name) for name in names])
+
+    def read_all(self, wanted: list[tuple[Any, str]]) -> list[Any]:
         """A member that is not there is the adapter's mistake: it could have declared so."""
         try:
-            values: list[Any] = self.call(_read_members, target, names)
+            values: list[Any] = self.call(_read_members, wanted)
         except Crash as crash:
             error = crash.error
-            if isinstance(error, AttributeError) and error.name in names and error.obj is target:
-                raise self._missing(target, str(error.name)) from None
+            for target, name in wanted if isinstance(error, AttributeError) else ():
+                if getattr(error, "obj", None) is target and getattr(error, "name", None) == name:
+                    raise self._missing(target, name) from None
             raise
         return values
 
@@ -99,7 +105,8 @@ class Handler:
         )
 
 
-def _read_members(target: Any, names: tuple[str, ...]) -> list[Any]:
-    if read_together := getattr(type(target), "_flowbudget_read", None):
-        return list(read_together(target, names))  # One round trip, not one for each.
-    return [getattr(target, name) for name in names]
+def _read_members(wanted: list[tuple[Any, str]]) -> list[Any]:
+    first = wanted[0][0]
+    if hasattr(type(first), "_flowbudget_read") and all(type(t) is type(first) for t, _ in wanted):
+        return list(first._flowbudget_read(wanted))  # One round trip, not one for each.
+    return [getattr(target, name) for target, name in wanted]

@@ -41,8 +41,7 @@ def play(sandbox: Sandbox, scenario: TallyScenario) -> TallyCase | None:
 
 
 def crashed(scenario: TallyScenario, crash: Crash) -> TallyCase:
-    message = f"it {crash.summary}\n{crash.traceback}".rstrip()
-    return TallyCase(scenario, Mismatch("crash", message), crash.costly)
+    return TallyCase(scenario, Mismatch("crash", crash.story), crash.costly)
 
 
 def smallest_case(sandbox: Sandbox, case: TallyCase) -> TallyCase:
@@ -50,7 +49,11 @@ def smallest_case(sandbox: Sandbox, case: TallyCase) -> TallyCase:
         again = play(sandbox, scenario)
         return again if again and again.mismatch.aspect == case.mismatch.aspect else None
 
-    return case if case.is_costly else shrink(case, _simpler, still_failing)
+    if case.is_costly:
+        return case
+    if not case.scenario.watch:  # Watched, it may go wrong sooner, and so more plainly.
+        case = play(sandbox, replace(case.scenario, watch=True)) or case
+    return shrink(case, _simpler, still_failing)
 
 
 def _simpler(case: TallyCase) -> Iterator[TallyScenario]:

@@ -1,0 +1,121 @@
+"""`flowbudget audit`."""
+
+import argparse
+import itertools
+import json
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pytest_flowbudget._audit.auditing import audit
+from pytest_flowbudget._audit.windows import Budget
+from pytest_flowbudget._flows.calendar import checked_zone
+from pytest_flowbudget._kit.errors import InputError
+from pytest_flowbudget._kit.json_text import parse_json, read_text
+from pytest_flowbudget._kit.prices import PriceTable, read_prices
+from pytest_flowbudget._kit.text import brief, columns, counted, printable
+
+_MOST_ROWS = 10
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def main(options: argparse.Namespace) -> int:
+    budget = None if options.budget is None else _read_budget(options.budget)
+    prices = options.prices and _read_prices(options.prices)
+    try:
+        zone = None if options.zone is None else checked_zone(options.zone)
+    except ValueError as error:
+        raise InputError(f"--zone: {error}") from None
+    try:
+        result = audit(options.journals, budget, zone, prices, _show_progress)
+    finally:
+        _show_progress(None)
+    print(
+        json.dumps(result, indent=2) if options.json else "\n".join(map(printable, _report(result)))
+    )
+    return 1 if result["findings"] else 0
+
+
+def _read_budget(text: str) -> Budget:
+    budget = Budget(parse_json(text, "--budget") if text.lstrip().startswith("{") else text)
+    if budget.flaw or not budget.limit:
+        raise InputError(
+            f"--budget: cannot read {brief(text)}. Write '$20/day', '$0.10/run' or "
+            """'{"tokens": 1000}', in single quotes, so that the shell leaves the $ alone."""
+        )
+    return budget
+
+
+def _read_prices(path: Path) -> PriceTable:
+    try:
+        return read_prices(parse_json(read_text(path), path))
+    except ValueError as error:
+        raise InputError(f"{path}:1: the prices {error}") from None
+
+
+def _show_progress(entries: int | None) -> None:
+    if sys.stderr.isatty():
+        print(
+            _CLEAR_LINE + (f"{entries:,} entries" if entries else ""),
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
+
+
+def _report(result: dict[str, Any]) -> Iterator[str]:
+    yield f"{counted(result['run_count'], 'run')}, {result['entries']:,} entries; days in {result['zone'] or 'the local zone'}"
+    runs = [
+        [run["run_id"] or _place(run), run["flow"], run["completionReason"] or "(unfinished)", run]
+        for run in result["runs"]
+    ]
+    title = "run" if result["run_count"] <= _MOST_ROWS else "costliest runs"
+    yield from _table([title, "flow", "ended"], runs[:_MOST_ROWS])
+    models = [[row["model"] or "(no model named)", row] for row in result["models"]]
+    yield from _table(["model"], [*models, ["total", {"spend": result["totals"]}]])
+    steps = [[step["id"], step["model"], _place(step), step] for step in result["costliest_steps"]]
+    yield from _table(["costliest steps", "model", "at"], steps[:5])
+    yield ""
+    yield from _caveats(result)
+    yield ""
+    for finding in result["findings"]:
+        level = " (advisory)" * (finding["level"] == "should")
+        yield f"{_place(finding)}: {finding['requirement']}{level}: {finding['message']}"
+    total = sum(result["finding_counts"].values())
+    left_out = total - len(result["findings"])
+    yield (
+        counted(total, "finding") if total else "no findings"
+    ) + f" ({left_out:,} not shown)" * bool(left_out)
+
+
+def _caveats(result: dict[str, Any]) -> Iterator[str]:
+    yield f"{counted(result['steps_without_spend'], 'step')} with no spend"
+    if unknown := result["steps_with_unknown_usage"]:
+        yield f"{counted(unknown, 'step')} with unknown usage, so the totals are a lower bound"
+    if unfinished := result["unfinished_runs"]:
+        yield f"{counted(unfinished, 'run')} with no run.completed"
+    for torn in result["torn_lines"]:
+        yield f"{_place(torn)}: the last line is cut short, as by a crash; the lines before it were judged"
+    by_reason = itertools.groupby(
+        sorted(result["not_judged"], key=lambda gap: gap["why"]), lambda gap: gap["why"]
+    )
+    for why, gaps in by_reason:
+        ids = ", ".join(gap["requirement"] for gap in gaps)
+        yield from textwrap.wrap(f"not judged: {ids} ({why})", 100, subsequent_indent="  ")
+
+
+def _table(titles: list[str], rows: list[list[Any]]) -> Iterator[str]:
+    """Each row is its labels, then something that has a spend."""
+    lines = [[*titles, "tokens in", "tokens out", "dollars", "ms"]]
+    for *labels, spender in rows:
+        tokens_in, tokens_out, dollars, ms = spender["spend"].values()
+        cells = [f"{tokens_in:,}", f"{tokens_out:,}", f"${dollars:,.6f}", f"{ms:,}"]
+        lines.append([*(printable(label or "") for label in labels), *cells])
+    if rows:
+        yield from ["", *columns(lines, left=len(titles))]
+
+
+def _place(found: dict[str, Any]) -> str:
+    return f"{found['file']}:{found['line']}"

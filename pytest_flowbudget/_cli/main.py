@@ -1,0 +1,62 @@
+"""`flowbudget`. Exit status: 0 clean, 1 findings, 2 unusable input."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from pathlib import Path
+
+from pytest_flowbudget._kit.errors import InputError
+from pytest_flowbudget._kit.text import printable_lines
+
+
+def main(arguments: list[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status: int = importlib.import_module(f"{__package__}.{options.command}").main(options)
+        sys.stdout.flush()
+    except InputError as error:
+        print(f"flowbudget: {printable_lines(str(error))}", file=sys.stderr)
+        return 2
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="flowbudget",
+        description="Tools beside the conformance kit, which is run as: pytest --flowbudget-impl=X",
+        epilog="Exit status: 0 clean, 1 findings, 2 unusable input.",
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    run = commands.add_parser("run", help="run one scenario: journal to stdout, findings to stderr")
+    run.add_argument("scenario", type=Path)
+    run.add_argument("--impl", default="reference", metavar="X", help="as for --flowbudget-impl")
+    run.add_argument("--timeout", type=float, metavar="S", help="seconds before a hang fails (10)")
+
+    audit = commands.add_parser("audit", help="judge journals that were written anywhere")
+    audit.add_argument("journals", type=Path, nargs="+", metavar="JOURNAL", help="- is stdin")
+    audit.add_argument(
+        "--budget", metavar="B", help="hold every run to this header: '$20/day', or JSON"
+    )
+    audit.add_argument("--zone", metavar="Z", help="the engine's IANA zone (this machine's)")
+    audit.add_argument("--prices", type=Path, metavar="F", help='JSON: {"model": [input, output]}')
+    audit.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    init = commands.add_parser("init", help="write an adapter to fill in")
+    init.add_argument("kind", choices=["flow", "guard", "tally"])
+    init.add_argument("--node", action="store_true", help="for JavaScript or TypeScript")
+
+    explain = commands.add_parser(
+        "explain", help="list the requirements, or give one with its checks"
+    )
+    explain.add_argument("id", nargs="?", metavar="ID")
+    return parser
