@@ -40,6 +40,14 @@ def test_the_gate_holds_between_steps_of_any_type(kit: FlowBench, kind: str) -> 
             kit.play(run, attempts=2, ends=STOPPED)
 
 
+@check("gate.exceeded", "gate.dimensions", kind=LIMITS)
+def test_steps_of_every_type_and_model_add_up_to_one_total(kit: FlowBench, kind: str) -> None:
+    types = itertools.cycle(reversed(kit.step_types))
+    steps = [kit.step(type=next(types), model=model) for model in (kit.models * 5)[:5]]
+    steps = [step if step.type != "deterministic" else kit.step(type=step.type) for step in steps]
+    kit.play(kit.run(kit.limit_between(kind, steps), steps * 2), attempts=5, ends=STOPPED)
+
+
 @check("gate.exceeded")
 def test_the_gate_holds_on_every_model(kit: FlowBench) -> None:
     for model, following in zip(kit.models[:8], kit.models[1:] + kit.models[:1], strict=False):
@@ -124,6 +132,7 @@ def test_wallclock_limits_the_sum_of_all_steps(kit: FlowBench) -> None:
     steps = [kit.step(ms=5, type=step_type) for step_type in reversed(kit.step_types)] * 3
     kit.play(kit.run({"wallclock": "12ms"}, steps), ends=STOPPED)  # On a real clock too.
     kit.play(kit.run({"wallclock": "1h"}, steps), ends="success")
+    kit.play(kit.run({"wallclock": "12ms"}, [kit.step(0, 0, ms=5)] * 5), ends=STOPPED)
 
 
 @check("gate.dimensions", crossed=DIMENSIONS)
@@ -160,7 +169,8 @@ def test_the_refusal_may_have_several_limits_crossed_at_once(kit: FlowBench) -> 
 @check("gate.before_retry", kind=LIMITS)
 def test_the_gate_is_asked_before_a_retry(kit: FlowBench, kind: str) -> None:
     plain = kit.step()
-    for step_type, made in (("llm", 1), ("agent", 1), ("llm", 3)):
+    crossers = kit.step_types if kind == "wallclock" else ("llm", "agent")
+    for step_type, made in itertools.product(crossers, (1, 3)):
         limit = kit.limit_between(kind, [plain] * made)
         run = kit.run(limit, [kit.step(failures=4, type=step_type), plain])
         kit.play(run, attempts=made, ends=STOPPED)

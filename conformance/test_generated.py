@@ -21,6 +21,13 @@ def test_generated_invalid_headers_are_refused(kit: FlowBench) -> None:
         kit.play(kit.run(header, [kit.step()]), attempts=0)
 
 
+@check("preflight.missing_price", "preflight.always_priced", only="flow", marker=GENERATED)
+def test_generated_flows_with_an_unpriced_step_are_refused(kit: FlowBench) -> None:
+    kit.require("pricing", kit.dimension())
+    for scenario in kit.draw("unpriced_scenarios", share=0.2):
+        kit.examine(scenario)
+
+
 @check("gate.under", "gate.exceeded", "gate.equality", "gate.dimensions", marker=GENERATED)
 def test_generated_flows(kit: FlowBench) -> None:
     kit.dimension()

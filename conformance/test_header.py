@@ -6,7 +6,19 @@ from typing import Any
 from pytest_flowbudget._flows.bench import FlowBench
 from pytest_flowbudget._kit.checks import check
 
-AMOUNTS = ["20", "0.10", "0.5", "0.018", "1.234567", "0.000030", "007", "123456.78"]
+AMOUNTS = [
+    "20",
+    "0.10",
+    "0.5",
+    "0.018",
+    "1.234567",
+    "0.000030",
+    "007",
+    "123456.78",
+    "10.00",
+    "100",
+    "1.050",
+]
 OBJECTS = {
     "dollars": [{"dollars": 0.25}, {"dollars": 3}, {"dollars": 0.000045}, {"dollars": 1.234567}],
     "tokens": [{"tokens": 20_000}, {"tokens": 1}, {"tokens": 5_000_000_000}],
@@ -56,6 +68,16 @@ def test_a_shorthand_is_enforced_at_its_amount(kit: FlowBench, window: str) -> N
 def test_an_object_is_enforced_at_its_amounts(kit: FlowBench, headers: list[Any]) -> None:
     for header in headers:
         kit.play(kit.run_to_the_brink(header))
+
+
+@check("header.shorthand", "header.object", shorthand={"shorthand": True, "object": False})
+def test_each_run_is_held_to_its_own_header(kit: FlowBench, shorthand: bool) -> None:
+    steps = [kit.step()] * 5
+    for kind in ["dollars"] if shorthand else filter(kit.supports, ["dollars", "tokens"]):
+        limits = [kit.limit_between(kind, steps[:count]) for count in (2, 4, 1)]
+        kit.play(
+            *(kit.run(limit, steps, shorthand=shorthand) for limit in limits), attempts=[2, 4, 1]
+        )
 
 
 @check("header.invalid", headers=INVALID)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pytest_flowbudget._flows.amounts import Amounts
 from pytest_flowbudget._flows.bench import LIMITS, STEP_TYPES, FlowBench
+from pytest_flowbudget._flows.cli_output import json_lines
 from pytest_flowbudget._flows.entries import amounts_of, spend_flaw
 from pytest_flowbudget._flows.headers import NO_HEADER
 from pytest_flowbudget._flows.owed import spend_json
@@ -29,20 +30,28 @@ def test_no_entry_type_speaks_of_budget_or_spend(kit: FlowBench, kind: str) -> N
     kit.play(run, run, ends="budget_exceeded")
 
 
-@check("journal.older_writer", without={"first": [0], "middle": [1], "last": [2], "all": [0, 1, 2]})
+@check(
+    "journal.older_writer",
+    without={"first": [0], "middle": [1], "last": [4], "all": [0, 1, 2, 3, 4]},
+)
 def test_entries_with_no_spend_are_read_and_the_others_add_up(
     kit: FlowBench, without: list[int]
 ) -> None:
     spends = [Amounts(1000, 200, 6000, 25), Amounts(50, 7, 255, 1300), Amounts(0, 0, 0, 19)]
+    spends += [spends[1]] * 2  # Two attempts of one step, which used the same.
     journal: list[dict[str, Any]] = []
     expected = Amounts()
     for index, spend in enumerate(spends):
         journal += [
-            {"type": verb, "id": f"s{index + 1}"} for verb in ("step.spawned", "step.completed")
+            {"type": verb, "id": f"s{min(index, 3) + 1}"}
+            for verb in ("step.spawned", "step.completed")
         ]
         if index not in without:
             journal[-1]["spend"], expected = spend_json(spend), expected.plus(spend)
-    journal.append({"type": "run.completed", "completionReason": "success"})
+    refusal = {"kind": "budget_exceeded", "totals": spend_json(expected), "limit": {"tokens": 0}}
+    journal.append(
+        {"type": "run.completed", "completionReason": "budget_exceeded", "refusal": refusal}
+    )
 
     total = kit.call(kit.implementation.optional_member("total_spend"), copy.deepcopy(journal))
 
@@ -50,9 +59,10 @@ def test_entries_with_no_spend_are_read_and_the_others_add_up(
         raise kit.implementation.mistake(
             f"total_spend returned a {type(total).__name__}. Return a spend object, as a dict."
         )
-    lacking = ", ".join(f"s{index + 1}" for index in without)
+    lacking = ", ".join(str(index + 1) for index in without)
     kit.expect(
         total is not None and not spend_flaw(total) and amounts_of(total) == expected,
         "journal.older_writer",
-        f"with no spend on {lacking}, total_spend gave {brief(total)}, not {spend_json(expected)}",
+        f"with no spend on attempt {lacking} of 5, total_spend gave {brief(total)}, "
+        f"not {spend_json(expected)}, for:\n{json_lines(*journal).rstrip()}",
     )

@@ -1,5 +1,7 @@
 """Models with no price, and what may happen before a refusal."""
 
+import itertools
+
 from pytest_flowbudget._flows.bench import FlowBench
 from pytest_flowbudget._flows.headers import NO_HEADER
 from pytest_flowbudget._kit.checks import check
@@ -34,6 +36,13 @@ def test_an_unpriced_step_is_refused_wherever_it_stands(kit: FlowBench, position
     steps = [kit.step(type=kit.step_types[-1]), *[kit.step()] * 10]
     steps.insert(position, kit.step(model=UNPRICED))
     kit.play(kit.run(kit.ample("dollars"), steps))
+
+
+@check("preflight.missing_price")
+def test_an_unpriced_step_is_refused_after_steps_of_any_type(kit: FlowBench) -> None:
+    for types in itertools.product(kit.step_types, repeat=2):
+        steps = [*(kit.step(type=step_type) for step_type in types), kit.step(model=UNPRICED)]
+        kit.play(kit.run(kit.ample("dollars"), [*steps, kit.step()]))
 
 
 @check("preflight.missing_price")

@@ -63,18 +63,6 @@ def test_invariant_08_the_reason_of_exhaustion_is_an_abort_error(kit: TallyBench
     kit.play(consume(100), fired=True)
 
 
-@check("tally.ceiling")
-def test_two_budgets_share_nothing(kit: TallyBench) -> None:
-    with kit.by_hand() as hand:
-        options = {"id": "same"} if kit.supports("id") else {}
-        first, second = hand.budget(max=100, **options), hand.budget(max=100, **options)
-        hand.invoke(first, "consume", {"amount": 100})
-        state = hand.read(second, "consumed", "exhausted")
-        if kit.supports("signal"):
-            state += hand.read(hand.read(second, "signal")[0], "aborted")
-        kit.expect(not any(state), "tally.ceiling", "a charge to one budget reached another")
-
-
 @check("tally.construction")
 def test_invariant_09_a_consume_that_is_not_callable_is_a_type_error(kit: TallyBench) -> None:
     with kit.by_hand() as hand:
@@ -147,7 +135,7 @@ def _public_members(kit: TallyBench) -> dict[str, bool]:
         names = [name for name in hand.call(dir, budget) if not name.startswith("_")]
         values = [hand.call(getattr, budget, name, None) for name in names]
     return {
-        name: callable(value) and value is not amount_of and name != "signal"
+        name: callable(value) and not isinstance(value, type) and value is not amount_of and name != "signal"
         for name, value in zip(names, values, strict=True)
     }
 

@@ -28,6 +28,17 @@ CLOCK_CHANGES = {
     "23h_east": ("Europe/Berlin", "2026-03-28", "2026-03-29", "2026-03-30"),
     "25h_east": ("Australia/Sydney", "2026-04-04", "2026-04-05", "2026-04-06"),
 }
+LOOKALIKES = [
+    ("nightly", "triage"),
+    ("report", "report-2"),
+    ("report-2", "report"),
+    ("abc", "a_c"),
+    ("sync.eu", "sync.us"),
+    ("daily sync", "daily-sync"),
+    ("Triage", "triage"),
+    ("集計", "報告"),
+    (f"{'long' * 16}1", f"{'long' * 16}2"),
+]
 
 
 @check("window.run", kind=DIMENSIONS)
@@ -61,6 +72,13 @@ def test_a_guards_day_may_be_in_tokens(kit: FlowBench) -> None:
         kit.play(first, kit.run(limit, [step] * 4, restart=True), attempts=COUNTED)
     if kit.supports("clock"):
         kit.play(first, kit.run(limit, [step] * 4, at="2026-01-16T00:00 UTC"), attempts=NOT_COUNTED)
+
+
+@check("window.day")
+def test_a_busy_day_is_counted_in_full(kit: FlowBench) -> None:
+    steps = [kit.step()] * 110
+    limit = kit.limit_between("day", steps + steps[:1])
+    kit.play(kit.run(limit, steps), kit.run(limit, steps[:3]), attempts=[110, 1])
 
 
 @check("window.day")
@@ -142,12 +160,7 @@ def test_past_midnight_a_run_is_gated_on_the_new_day(kit: FlowBench, zone: str) 
 
 @check("window.per_flow", kind=["day", "any"])
 def test_one_flows_spend_never_counts_against_another(kit: FlowBench, kind: str) -> None:
-    for names in (
-        ("nightly", "triage"),
-        ("report", "report-2"),
-        ("report-2", "report"),
-        ("abc", "a_c"),
-    ):
+    for names in LOOKALIKES if kind == "day" else LOOKALIKES[:1]:
         kit.play(
             _run(kit, 4, kind, name=names[0]), _run(kit, 4, kind, name=names[1]), attempts=[3, 3]
         )

@@ -162,17 +162,38 @@ def _wrong_window(lab: Lab, case: Case) -> _Requirements:
     return (f"window.{window}", *[case.run.header_requirement] * misread)
 
 
+def _lost_spend(case: Case) -> bool:
+    return case.finding.symptom is Symptom.OVERRAN or case.finding.too_low
+
+
+def _other_flows(_: Lab, case: Case) -> _Requirements:
+    return ("window.per_flow", *["window.day"] * _lost_spend(case))
+
+
+def _other_days(lab: Lab, case: Case) -> _Requirements:
+    """If it takes an earlier day to lose today's spend, then today's runs do not add up."""
+    tried, again = _rerun(lab, case, controls.no_other_day)
+    return ("window.local_midnight", *["window.day"] * (tried and not again and _lost_spend(case)))
+
+
+def _past_midnight(lab: Lab, case: Case) -> _Requirements:
+    """If a run is gated rightly past midnight, and only later runs are misled, that is a `must`."""
+    trials = list(map(lab.experiment, controls.overnight_run(case)))
+    gated_rightly = trials and all(trial and not trial.findings for trial in trials)
+    return ("window.day" if gated_rightly else "window.mid_run",)
+
+
 # The two `should`s come first, so that a fault in one is never taken for a fault in a `must`.
 _SPELLING = _Suspect(controls.plain_spelling, _spelling)
-_MID_RUN = _Suspect(controls.no_run_past_midnight, "window.mid_run")
+_MID_RUN = _Suspect(controls.no_run_past_midnight, _past_midnight)
 _ZERO = _Suspect(controls.no_zero_limit, "gate.zero")
 _HEADER_FORM = _Suspect(controls.other_header_form, _spelling, simplifies=False)
 _KEEPS_WORK = _Suspect(controls.limit_out_of_reach, "gate.keeps_work")
 _OTHER_RUNS = (
-    _Suspect(controls.no_other_flow, "window.per_flow"),
+    _Suspect(controls.no_other_flow, _other_flows),
     _Suspect(controls.no_restart, "window.durable"),
     _Suspect(controls.no_earlier_run, _wrong_window),
-    _Suspect(controls.one_plain_day, "window.local_midnight"),
+    _Suspect(controls.one_plain_day, _other_days),
 )
 _RETRIES = _Suspect(controls.no_failed_attempt, _retries_in_the_gate)
 _THE_DAY = (_Suspect(controls.one_run, _wrong_window), _Suspect(controls.run_window, "window.day"))
@@ -208,7 +229,7 @@ _SUSPECTS: dict[Symptom, tuple[_Suspect, ...]] = {
     Symptom.WRONG_ENTRY: (
         _KEEPS_WORK,
         _Suspect(controls.any_limit, "spend.ungated", simplifies=False),
+        _Suspect(controls.no_deterministic_step, "spend.deterministic", simplifies=False),
         _Suspect(controls.no_failed_attempt, _retries_in_the_books),
-        _Suspect(controls.no_deterministic_step, "spend.deterministic"),
     ),
 }

@@ -98,8 +98,8 @@ def whole_dollars(case: Case) -> Scenarios:
     tokens = 1_000_000 * case.implementation.prices.grain
 
     def whole(attempt: Attempt) -> Attempt:
-        paid = attempt.tokens_input or attempt.tokens_output
-        return replace(attempt, tokens_input=tokens if paid else 0, tokens_output=0)
+        used = attempt.tokens_input + attempt.tokens_output
+        return replace(attempt, tokens_input=-(-used // tokens) * tokens, tokens_output=0)
 
     if abs(case.margins.get("dollars", 1_000_000)) < 1_000_000:
         yield from edits.with_steps_and_same_margins(case, edits.each_attempt(whole))
@@ -207,18 +207,21 @@ def _cut_at_midnight(observation: Observation, zone: str) -> Iterator[Run]:
         yield replace(observation.run.with_steps(steps), at_ms=at_ms, kill_at=None)
 
 
+def no_other_day(case: Case) -> Scenarios:
+    zone, starts = case.scenario.zone, [s.observation.start_ms for s in case.statements]
+    if _is_by_day(case) and case.implementation.supports("clock"):
+        yield case.scenario.with_runs(
+            run if run.at_ms is None and start == starts[0] else replace(run, at_ms=start)
+            for run, start in zip(case.scenario.runs, starts, strict=True)
+            if local_date(start, zone) == local_date(starts[-1], zone)
+        )
+
+
 def one_plain_day(case: Case) -> Scenarios:
     """Only the runs of the failing run's day, at noon, in UTC."""
-    if not _is_by_day(case) or not case.implementation.supports("clock"):
-        return
-    zone = case.scenario.zone
-    today = local_date(case.statement.observation.start_ms, zone)
-    runs = [
-        replace(run.with_steps(_instant(0, step) for step in run.steps), at_ms=None)
-        for run, statement in zip(case.scenario.runs, case.statements, strict=True)
-        if local_date(statement.observation.start_ms, zone) == today
-    ]
-    yield replace(case.scenario.with_runs(runs), zone="UTC")
+    for today in no_other_day(case):
+        runs = (run.with_steps(_instant(0, step) for step in run.steps) for run in today.runs)
+        yield replace(today.with_runs(replace(run, at_ms=None) for run in runs), zone="UTC")
 
 
 def one_run(case: Case) -> Scenarios:
@@ -294,7 +297,10 @@ def free_then_another(case: Case) -> Scenarios:
     done = case.statement.observation.performed[case.finding.attempts]
     steps = case.run.steps[: case.run.steps.index(done.step)]
     freed = replace(done.step, attempts=(*done.step.plan()[: done.number - 1], Attempt()))
-    run = case.run.with_steps([*steps, freed, _succeeding(done.step, done.attempt)])
+    following = _succeeding(done.step, done.attempt)
+    if case.finding.symptom is Symptom.ADMITTED and following.type == "deterministic":
+        following = Step(model=case.implementation.prices.models[0])
+    run = case.run.with_steps([*steps, freed, following])
     yield case.scenario.with_runs([*case.scenario.runs[:-1], run])
 
 
@@ -322,3 +328,22 @@ def total_between_the_limits(case: Case) -> Scenarios:
     if case.run.header is not NO_HEADER:
         steps = [Step(model=model, attempts=(attempt,)), Step(model=model)]
         yield Scenario((replace(case.run.with_steps(steps), at_ms=None, kill_at=None),))
+
+
+def overnight_run(case: Case) -> Scenarios:
+    """Where only an earlier run passed midnight: one that spends on both sides of that midnight."""
+    zone, limit, last = case.scenario.zone, case.run.limit, case.statement.observation
+    if not limit or any(
+        local_date(d.end_ms, zone) != local_date(last.start_ms, zone) for d in last.performed
+    ):
+        return
+    prices = case.implementation.prices
+    paid = Step(model=prices.models[0], attempts=(Attempt(True, 10_000 * prices.grain),))
+    cost = paid.attempts[0].cost(paid.model, prices).least
+    limit = limit.with_amounts({d: cost.of(d) * 5 // 2 for d in limit.amounts if cost.of(d)})
+    for seen in (statement.observation for statement in case.statements[:-1]):
+        end_ms = seen.performed[-1].end_ms if seen.performed else seen.start_ms
+        if local_date(end_ms, zone) != local_date(seen.start_ms, zone):
+            wait = replace(paid, attempts=(Attempt(wallclock_ms=end_ms - seen.start_ms),))
+            run = Run((), at_ms=seen.start_ms).with_steps([paid, paid, wait, *[paid] * 5])
+            yield case.scenario.with_runs([run.with_limit(limit)])

@@ -26,7 +26,8 @@ def gate_findings(statement: Statement, is_guard: bool) -> Iterator[Finding]:
 
 def _ran_past_the_limit(statement: Statement, attempts: int, is_guard: bool) -> Finding:
     done = statement.observation.performed[attempts]
-    if attempts == 0:
+    is_lead_in = all(each.model is None for each in statement.observation.performed[: attempts + 1])
+    if attempts == 0 or is_lead_in and statement.must_stop(0):
         requirement, symptom = "window.day_admission", Symptom.ADMITTED
     elif done.number > 1 and not is_guard:  # A guard cannot tell a retry from a step.
         requirement, symptom = "gate.before_retry", Symptom.RETRIED

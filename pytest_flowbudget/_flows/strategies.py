@@ -92,8 +92,17 @@ def headers(profile: Profile) -> st.SearchStrategy[Any]:
         for keys in _subsets(profile.dimensions)
     ]
     windows = st.sampled_from(["run", "day"] if profile.has("day") else ["run"])
-    shorthand = st.builds("${}/{}".format, _MICRODOLLARS.map(decimal_text), windows)
+    shorthand = st.builds(
+        "${}/{}".format, st.builds(_padded, _MICRODOLLARS, st.integers(0, 6)), windows
+    )
     return st.one_of([shorthand] * profile.has("dollars") + [st.one_of(objects)])
+
+
+def _padded(microdollars: int, decimals: int) -> str:
+    """With at least this many decimals."""
+    whole, _, fraction = decimal_text(microdollars).partition(".")
+    fraction = fraction.rstrip("0").ljust(decimals, "0")
+    return f"{whole}.{fraction}" if fraction else whole
 
 
 def invalid_headers(_: Profile) -> st.SearchStrategy[Any]:
@@ -112,7 +121,7 @@ def invalid_headers(_: Profile) -> st.SearchStrategy[Any]:
 
 @functools.cache
 def _steps(profile: Profile) -> st.SearchStrategy[Step]:
-    types = ["llm", "agent"] + ["deterministic"] * (not profile.is_guard)
+    types = ["llm", "agent"] * 2 + ["deterministic"] * (not profile.is_guard)
     models = [None, *profile.prices.models[:8]]
     outcomes = [outcome for outcome in _OUTCOMES if len(outcome) == 1 or profile.has("retries")]
     durations = _DURATIONS_MS if profile.has("clock") else (0,)
@@ -164,6 +173,15 @@ def runs(draw: st.DrawFn, profile: Profile) -> Run:
     return run.with_limit(
         _limit_near(draw, profile, [run], dimensions), shorthand=draw(st.booleans())
     )
+
+
+@st.composite
+def unpriced_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
+    run = draw(runs(profile))
+    steps = list(run.steps)
+    unpriced = Step(type=draw(st.sampled_from(["llm", "agent"])), model="unpriced-model")
+    steps.insert(draw(st.integers(0, len(steps))), replace(unpriced, retries=steps[0].retries))
+    return Scenario((run.with_steps(steps),))
 
 
 def one_run_scenarios(profile: Profile) -> st.SearchStrategy[Scenario]:

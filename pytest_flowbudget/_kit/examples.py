@@ -1,30 +1,34 @@
-"""Drawing examples for generated checks."""
+"""Drawing examples for generated checks.
+
+Hypothesis only generates. The kit runs and shrinks the examples itself, so that a flaky or hanging
+implementation meets the same judge as in a fixed check.
+"""
 
 import functools
+import itertools
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
 import hypothesis
-from hypothesis.strategies import SearchStrategy
+from hypothesis import strategies as st
 
 _Example = TypeVar("_Example")
+_BATCH = 10
 
 
 @functools.lru_cache(maxsize=64)
 def draw_examples(
-    strategy: Callable[..., SearchStrategy[_Example]], profile: Hashable, count: int, seed: int
+    strategy: Callable[..., st.SearchStrategy[_Example]], profile: Hashable, count: int, seed: int
 ) -> list[_Example]:
-    """The examples depend on the arguments alone, not on the user's hypothesis profile.
-
-    Hypothesis only generates. The kit runs and shrinks them itself, so that a flaky or hanging
-    implementation meets the same judge as in a fixed check.
-    """
+    """The examples depend on the arguments alone, not on the user's hypothesis profile."""
     examples: list[_Example] = []
+    source = strategy(profile)
 
-    @hypothesis.seed(seed)
+    # In a long run, five examples in six are small mutations of the one before. So there are many
+    # runs of two: the simplest case, which draws False and ends, and one wholly random batch.
     @hypothesis.settings(
         hypothesis.settings.get_profile("default"),
-        max_examples=count,
+        max_examples=2,
         phases=[hypothesis.Phase.generate],
         database=None,
         deadline=None,
@@ -32,9 +36,11 @@ def draw_examples(
         verbosity=hypothesis.Verbosity.quiet,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    @hypothesis.given(strategy(profile))
-    def collect(example: _Example) -> None:
-        examples.append(example)
+    @hypothesis.given(st.booleans().flatmap(lambda go: st.tuples(*[source] * (_BATCH * go))))
+    def collect(batch: tuple[_Example, ...]) -> None:
+        examples.extend(batch)
 
-    collect()
-    return examples
+    batches = itertools.count()
+    while len(examples) < count:
+        hypothesis.seed(f"{seed} {next(batches)}")(collect)()
+    return examples[:count]

@@ -18,10 +18,16 @@ _OWNER = {"start": "tally.cumulative", "clear": "tally.clear"}
 
 
 def failure(case: TallyCase) -> Failure:
-    return Failure((requirement(case),), _story(case), to_json(case.scenario))
+    named = [_requirement(case)]
+    if named == ["tally.parent"] and case.mismatch.aspect == "consumed":
+        # "A parent's abort changes no total" is one reading; "consume adds the amount" is the other.
+        named += ["tally.ceiling"] * any(
+            last.op == "consume" for last in case.scenario.operations[-1:]
+        )
+    return Failure(tuple(named), _story(case), to_json(case.scenario))
 
 
-def requirement(case: TallyCase) -> str:
+def _requirement(case: TallyCase) -> str:
     scenario, aspect, signal = case.scenario, case.mismatch.aspect, case.mismatch.signal
     if any(operation.is_bad_charge for operation in scenario.operations):
         return "tally.bad_charge"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pytest_flowbudget._kit.errors import Crash
 from pytest_flowbudget._kit.sandbox import Sandbox
 from pytest_flowbudget._kit.shrinking import cuts, shrink
-from pytest_flowbudget._tallies.scenario import Operation, TallyScenario, consume
+from pytest_flowbudget._tallies.scenario import Operation, TallyScenario, consume, listen
 from pytest_flowbudget._tallies.session import Mismatch, Session
 from pytest_flowbudget._tallies.subject import Handler
 
@@ -78,6 +78,10 @@ def _simpler(case: TallyCase) -> Iterator[TallyScenario]:
 def _plainer(scenario: TallyScenario, index: int) -> Iterator[tuple[int, list[Operation]]]:
     """What could stand in for the operations from this one up to some other."""
     operation, following = scenario.operations[index], scenario.operations[index + 1 :]
+    if (
+        operation.then or operation.op == "combine"
+    ):  # Both add a listener, which may be all it takes.
+        yield index + 1, [listen()]
     if operation.then:  # The same call, made from outside the listener.
         yield len(scenario.operations), [*following, operation.then]
     if operation.is_bad_charge:

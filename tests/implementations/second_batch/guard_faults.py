@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from ..guard import Guard, GuardAdapter
-from ..meter import DAY_MS, PRICES, Charge, Spend, volatile_path
+from ..meter import DAY_MS, Charge, Spend, volatile_path
 
 
 class GuardChecksOnlyItsFirstModel(GuardAdapter):
@@ -33,16 +33,6 @@ class GuardStripsADateSuffix(GuardAdapter):
     class Subject(Guard):
         def price(self, model):
             return super().price(re.sub(r"-([0-9]{8}|latest)\Z", "", model))
-
-
-class GuardNeedsPricesOnlyForDollars(GuardAdapter):
-    """Charges an unpriced model $0 when the limit sets no dollars."""
-
-    breaks = "preflight.missing_price"
-
-    class Subject(Guard):
-        def price(self, model):
-            return PRICES.get(model, (0, 0) if self.limit.microdollars is None else None)
 
 
 class GuardCachesTheFirstRate(GuardAdapter):
@@ -171,22 +161,6 @@ class GuardWrapsOffsetsPastTwelveHours(GuardAdapter):
         def wrapped(self, charge):
             far_east = self.local_time(charge.at_ms).utcoffset() > timedelta(hours=12)
             return replace(charge, at_ms=charge.at_ms - DAY_MS) if far_east else charge
-
-
-class GuardRollsOverOnlyWhenCharged(GuardAdapter):
-    """Notices midnight only in `charge`, so a run that waits past it is gated on the old day."""
-
-    breaks = "window.mid_run"
-
-    class Subject(Guard):
-        charged_ms = None
-
-        def book(self, spend):
-            super().book(spend)
-            self.charged_ms = self.now_ms()
-
-        def day_total(self):
-            return self.day_totals[self.day_of(self.charged_ms or self.opened_ms)]
 
 
 class GuardResumesARefusedRun(GuardAdapter):

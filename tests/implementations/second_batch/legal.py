@@ -22,7 +22,7 @@ from ..legal import (
     StepCountsOnItsFirstDay,
     SummedAttemptsOneSpawn,
 )
-from ..meter import MILLION, Charge
+from ..meter import MILLION, PRICES, Charge
 from ..tally import Budget, Signal, TallyAdapter
 
 # Flows
@@ -358,3 +358,13 @@ class UppercaseIdAndOwnErrors(TallyAdapter):
             if not callable(extractor):
                 raise self._NotCallable(extractor)
             return extractor
+
+
+class GuardNeedsPricesOnlyForDollars(GuardAdapter):
+    """Needs no price when the limit sets no dollars: preflight.always_priced binds no guard."""
+
+    legal = True
+
+    class Subject(Guard):
+        def price(self, model):
+            return PRICES.get(model, (0, 0) if self.limit.microdollars is None else None)

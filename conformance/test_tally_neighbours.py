@@ -1,0 +1,100 @@
+"""A tally among other things: the values that it is charged, other tallies, plain reasons."""
+
+from typing import Any
+
+from pytest_flowbudget._kit.checks import check
+from pytest_flowbudget._kit.errors import error_name
+from pytest_flowbudget._kit.text import brief
+from pytest_flowbudget._tallies.bench import TallyBench
+from pytest_flowbudget._tallies.subject import Handler, KitReason
+
+PLAIN_REASONS = ["cancelled", {"code": 7}, 0, False, ""]
+
+
+@check("tally.ceiling")
+def test_the_amount_is_whatever_the_extractor_makes_of_the_value(kit: TallyBench) -> None:
+    values = [None, 0, "", [], False, -3, 2.5, "text"]
+    with kit.by_hand() as hand:
+        amounts = iter(range(1, 100))  # Asked twice for one value, it gives another amount.
+        budget = hand.budget(max=1000, consume=lambda _: next(amounts))
+        for count, value in enumerate(values, 1):
+            hand.invoke(budget, "consume", value)
+            (consumed,), due = hand.read(budget, "consumed"), sum(range(count + 1))
+            problem = f"the extractor gives 1, 2, 3...; after consume({value!r}), charge {count}, "
+            kit.expect(
+                consumed == due, "tally.ceiling", f"{problem}consumed is {consumed}, not {due}"
+            )
+
+
+@check("tally.ceiling")
+def test_two_budgets_share_nothing(kit: TallyBench) -> None:
+    with kit.by_hand() as hand:
+        options = {"id": "same"} if kit.supports("id") else {}
+        first, second = hand.budget(max=100, **options), hand.budget(max=100, **options)
+        hand.invoke(first, "consume", {"amount": 100})
+        state = hand.read(second, "consumed", "exhausted")
+        state += _state(hand, second)[:1] if kit.supports("signal") else []
+        kit.expect(not any(state), "tally.ceiling", "a charge to one budget reached another")
+
+
+@check("tally.parent")
+def test_every_budget_under_a_parent_hears_it_and_not_each_other(kit: TallyBench) -> None:
+    kit.require("parent")
+    with kit.by_hand() as hand:
+        parent, reason = hand.controller(), KitReason("parent")
+        first, spent, last = (hand.budget(max=100, signal=_signal(hand, parent)) for _ in range(3))
+        hand.invoke(spent, "consume", {"amount": 100})
+        if kit.supports("start"):
+            hand.invoke(spent, "start")
+        for sibling in (first, last):
+            problem = "one budget's exhaustion fired another under the same parent"
+            kit.expect(not _state(hand, sibling)[0], "tally.parent", problem)
+        hand.invoke(parent, "abort", reason)
+        for which, sibling in (("first", first), ("last", last)):
+            problem = f"the {which} of three budgets under one parent did not get its abort"
+            kit.expect(_state(hand, sibling)[0], "tally.parent", problem)
+
+
+@check("tally.parent")
+def test_a_budgets_signal_may_be_the_parent_of_another(kit: TallyBench) -> None:
+    kit.require("parent", "unwrapped")
+    with kit.by_hand() as hand:
+        outer = hand.budget(max=100)
+        inner = hand.budget(max=100, signal=_signal(hand, outer))
+        hand.invoke(outer, "consume", {"amount": 100})
+        states = [
+            (fired, error_name(why)) for fired, why in (_state(hand, outer), _state(hand, inner))
+        ]
+        problem = f"the outer budget's signal is {states[0]}, but the inner one's is {states[1]}"
+        kit.expect(states[0] == states[1], "tally.parent", problem)
+
+
+@check(
+    "tally.parent",
+    "tally.compose",
+    follower={"budget": "tally.parent", "combination": "tally.compose"},
+)
+def test_a_reason_that_is_no_error_is_passed_on_as_it_is(kit: TallyBench, follower: str) -> None:
+    kit.require("parent")
+    with kit.by_hand() as hand:
+        for given in PLAIN_REASONS:
+            source = hand.controller()
+            if follower == "tally.parent":
+                budget = hand.budget(max=100, signal=_signal(hand, source))
+                signal = _signal(hand, budget)
+            else:
+                signal = hand.combination([_signal(hand, source)])
+            hand.invoke(source, "abort", given)
+            (_, due), (reason,) = _state(hand, source), hand.read(signal, "reason")
+            problem = (
+                f"a source aborted with {brief(due)}, but the reason passed on is {brief(reason)}"
+            )
+            kit.expect(repr(reason) == repr(due), follower, problem)
+
+
+def _signal(hand: Handler, owner: Any) -> Any:
+    return hand.read(owner, "signal")[0]
+
+
+def _state(hand: Handler, owner: Any) -> list[Any]:
+    return hand.read(_signal(hand, owner), "aborted", "reason")
