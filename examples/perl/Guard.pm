@@ -1,0 +1,48 @@
+# A limit on one run's dollars and tokens. Money is kept in whole microdollars, so sums are exact.
+# Errors are hashes with a name and a message.
+package Guard;
+
+use strict;
+use warnings;
+
+# Input and output prices: dollars per million tokens, which is also microdollars per token.
+our %PRICES = (
+    'claude-sonnet-4-6' => [3, 15],
+    'claude-opus-4-7'   => [5, 25],
+    'codex-medium'      => [2, 8],
+    'codex-large'       => [5, 20],
+);
+
+sub new {
+    my ($class, %limit) = @_;
+    my %max = (tokens => $limit{tokens});
+    $max{micros} = sprintf '%.0f', $limit{dollars} * 1e6 if defined $limit{dollars};
+    return bless { max => \%max, micros => 0, tokens => 0 }, $class;
+}
+
+# Whether a step may start. A total equal to its limit goes on. A free step has no model.
+sub allows {
+    my ($self, $model) = @_;
+    _price($model) if defined $model;
+    my $max = $self->{max};
+    return !grep { defined $max->{$_} && $self->{$_} > $max->{$_} } qw(micros tokens);
+}
+
+sub charge {
+    my ($self, $model, $input, $output) = @_;
+    return unless $input || $output;
+    my ($input_price, $output_price) = _price($model);
+    $self->{micros} += $input * $input_price + $output * $output_price;
+    $self->{tokens} += $input + $output;
+    return;
+}
+
+sub dollars { $_[0]{micros} / 1e6 }
+sub tokens  { $_[0]{tokens} }
+
+sub _price {
+    my $model = shift // '';
+    return @{ $PRICES{$model} // die { name => 'MissingPrice', message => "no price: $model" } };
+}
+
+1;
