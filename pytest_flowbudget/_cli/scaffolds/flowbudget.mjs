@@ -54,7 +54,8 @@ const isSignal = (value) => "aborted" in value && "addEventListener" in value;
 /** A plain result is sent at once, so that the kit can tell a listener that is called late. */
 function answer({ id, ...request }, isNested) {
   if (request.type === "forget") return forget();
-  const isObject = request.type === "call" && !("object" in request) && !GIVES_DATA.includes(request.method);
+  const isMember = request.type === "call" && !("object" in request);
+  const isObject = isMember && !GIVES_DATA.includes(request.method);
   const succeed = (value) => send({ type: "result", id, value: encode(value, isObject) });
   const fail = (error) => send({ type: "error", id, error: describe(error) });
   try {
@@ -72,11 +73,13 @@ function perform({ type, object, method, args, fields, field, value }) {
   if (type === "get") return fields.map(([number, name]) => read(objects.get(number), name));
   if (type === "set") return void (target[field] = decode(value));
   const given = args.map(decode);
-  if (method === "run_flow" || method === "charge" || method === "create_guard" || method === "lifetime") {
+  if (["run_flow", "charge", "create_guard", "lifetime"].includes(method)) {
     given.slice(method === "run_flow" ? 1 : 0).forEach(addCamelCase);
   }
   if (!target) return (declared(method) ?? NATIVE[method]).apply(adapter, given);
-  if (method === "add_listener" && isSignal(target)) return target.addEventListener("abort", () => given[0]());
+  if (method === "add_listener" && isSignal(target)) {
+    return target.addEventListener("abort", () => given[0]());
+  }
   return target[method](...given);
 }
 
@@ -124,9 +127,12 @@ function reference(object) {
   const $object = numbers.get(object);
   if (introduced.has(object)) return { $object };
   introduced.add(object);
-  if (isSignal(object)) return { $object, methods: ["add_listener"], fields: ["aborted", "reason"] };
+  if (isSignal(object)) {
+    return { $object, methods: ["add_listener"], fields: ["aborted", "reason"] };
+  }
   const members = new Map();
-  for (let layer = object; layer && layer !== Object.prototype; layer = Object.getPrototypeOf(layer)) {
+  const above = Object.getPrototypeOf;
+  for (let layer = object; layer && layer !== Object.prototype; layer = above(layer)) {
     for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(layer))) {
       const isMethod = typeof value === "function" && !kitFunctions.has(value);
       if (name !== "constructor" && !members.has(name)) members.set(name, isMethod);
@@ -140,23 +146,29 @@ function encode(value, isObject = false, depth = 0) {
   if (typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value))) {
     return { $number: String(value) };
   }
-  if (typeof value !== "object" || value === null) return typeof value === "function" ? null : value ?? null;
+  if (typeof value === "function") return null;
+  if (typeof value !== "object" || value === null) return value ?? null;
   if (depth > DEEPEST) throw new TypeError("a result refers to itself, or is nested too deep");
   if (isObject) register(value);
   if (numbers.has(value)) return reference(value);
-  if (value instanceof Error || value.name === "AbortError") return { $error: describe(value, false) };
+  if (value instanceof Error || value.name === "AbortError") {
+    return { $error: describe(value, false) };
+  }
   if (typeof value.toJSON === "function") return encode(value.toJSON(), false, depth + 1);
   if (Array.isArray(value)) return value.map((item) => encode(item, false, depth + 1));
-  const entries = (value instanceof Map ? [...value] : Object.entries(value)).filter(([, item]) => item !== undefined);
-  return Object.fromEntries(entries.map(([key, item]) => [key, encode(item, false, depth + 1)]));
+  const entries = value instanceof Map ? [...value] : Object.entries(value);
+  const present = entries.filter(([, item]) => item !== undefined);
+  return Object.fromEntries(present.map(([key, item]) => [key, encode(item, false, depth + 1)]));
 }
 
 function decode(value) {
   if (typeof value !== "object" || value === null) return value;
   if (Array.isArray(value)) return value.map(decode);
   if ("$object" in value) return objects.get(value.$object);
-  if ("$number" in value) return /\d/.test(value.$number) ? BigInt(value.$number) : Number(value.$number);
-  if ("$error" in value) return Object.assign(new Error(value.$error.message), { name: value.$error.name });
+  if ("$number" in value) return (/\d/.test(value.$number) ? BigInt : Number)(value.$number);
+  if ("$error" in value) {
+    return Object.assign(new Error(value.$error.message), { name: value.$error.name });
+  }
   if ("$function" in value) {
     const call = (...args) => callKit(value.$function, args);
     kitFunctions.add(call);
@@ -167,11 +179,13 @@ function decode(value) {
 }
 
 function describe(error, withStack = true) {
+  const isItsClass = (type) => typeof type === "function" && error instanceof type;
   // A class that extends Error and sets no name is known by the class's.
-  const refusal = declared("refusal_errors")?.find((type) => typeof type === "function" && error instanceof type);
-  const name = refusal?.name ?? (error?.name === "Error" ? error.constructor.name : error?.name) ?? "Error";
+  const ownName = error?.name === "Error" ? error.constructor.name : error?.name;
+  const name = declared("refusal_errors")?.find(isItsClass)?.name ?? ownName ?? "Error";
   const frames = withStack ? String(error?.stack ?? "").split("\n") : [];
-  const stack = frames.filter((frame) => !frame.includes(import.meta.url) && !frame.includes("node:")).join("\n");
+  const isTheirs = (frame) => !frame.includes(import.meta.url) && !frame.includes("node:");
+  const stack = frames.filter(isTheirs).join("\n");
   return { name, message: String(error?.message ?? error), stack };
 }
 
