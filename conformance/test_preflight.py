@@ -82,7 +82,7 @@ def test_a_refusal_comes_before_any_probe_or_step(kit: FlowBench, cause: str) ->
 @check("preflight.deterministic")
 def test_the_same_flow_gets_the_same_refusals(kit: FlowBench) -> None:
     steps = [kit.step(model=f"unpriced-{letter}") for letter in "dbeac"]
-    for header in (NO_HEADER, []):
+    for header in (NO_HEADER, ["$1/run"]):
         run = kit.run(header, steps)
         # A restart may be a new process, in which a set has another order.
         kit.play(*[run] * 6, kit.run(header, steps, restart=kit.supports("restart")))

@@ -13,7 +13,7 @@ PLAIN_REASONS = ["cancelled", {"code": 7}, 0, False, ""]
 
 @check("tally.ceiling")
 def test_the_amount_is_whatever_the_extractor_makes_of_the_value(kit: TallyBench) -> None:
-    values = [None, 0, "", [], False, -3, 2.5, "text"]
+    values: list[object] = [None, 0, "", [], False, -3, 2.5, "text"]
     with kit.by_hand() as hand:
         amounts = iter(range(1, 100))  # Asked twice for one value, it gives another amount.
         budget = hand.budget(max=1000, consume=lambda _: next(amounts))

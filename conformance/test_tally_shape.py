@@ -66,7 +66,7 @@ def test_invariant_08_the_reason_of_exhaustion_is_an_abort_error(kit: TallyBench
 @check("tally.construction")
 def test_invariant_09_a_consume_that_is_not_callable_is_a_type_error(kit: TallyBench) -> None:
     with kit.by_hand() as hand:
-        for value in (5, "amount", None, 0, {}):
+        for value in (5, "amount", None, 0, {"amount": 1}):
             error = _error_from(hand.budget, "create_budget", max=100, consume=value)
             holds = isinstance(error, TypeError) or error_name(error) == "TypeError"
             what = f"raised {error_name(error)}" if error else "was accepted"
@@ -135,7 +135,10 @@ def _public_members(kit: TallyBench) -> dict[str, bool]:
         names = [name for name in hand.call(dir, budget) if not name.startswith("_")]
         values = [hand.call(getattr, budget, name, None) for name in names]
     return {
-        name: callable(value) and not isinstance(value, type) and value is not amount_of and name != "signal"
+        name: callable(value)
+        and not isinstance(value, type)
+        and value is not amount_of
+        and name != "signal"
         for name, value in zip(names, values, strict=True)
     }
 

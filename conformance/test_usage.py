@@ -56,7 +56,8 @@ def _expect_counts(kit: FlowBench, sample: Sample, requirement: str) -> None:
         counts = kit.call(kit.implementation.optional_member("read_usage"), cli, text)
         if counts is not None and not (isinstance(counts, tuple | list) and len(counts) == 2):
             raise kit.implementation.mistake(
-                f"read_usage returned a {type(counts).__name__}. Return (tokens_input, tokens_output)."
+                f"read_usage returned a {type(counts).__name__}. "
+                "Return (tokens_input, tokens_output)."
             )
         problem = f"read_usage gave {brief(counts)}, not {expected}, for this output of {cli}:"
         kit.expect(tuple(counts or ()) == expected, requirement, f"{problem}\n{text.rstrip()}")

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import jsonschema
-from referencing import Registry, Resource
+from referencing import Registry
+from referencing.jsonschema import DRAFT202012
 
 __all__ = ["load", "validate"]
 
@@ -45,5 +46,10 @@ def _validator(name: str) -> Any:
     strict = jsonschema.validators.extend(  # type: ignore[no-untyped-call]
         draft, type_checker=draft.TYPE_CHECKER.redefine("number", _is_json_number)
     )
-    siblings = [(f"{other}{_SUFFIX}", Resource.from_contents(load(other))) for other in _names()]
-    return strict(load(name), registry=Registry().with_resources(siblings))
+    documents = {other: load(other) for other in _names()}
+    for document in documents.values():
+        del document["$schema"]  # Or a reference to it would go back to the lenient validator.
+    siblings = [
+        (f"{other}{_SUFFIX}", DRAFT202012.create_resource(documents[other])) for other in documents
+    ]
+    return strict(documents.get(name) or load(name), registry=Registry().with_resources(siblings))

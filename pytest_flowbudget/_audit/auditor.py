@@ -170,7 +170,7 @@ class Auditor:
                 or window[3] > budget.wallclock_ms
             )
         ):
-            run.crossing = (run.last_step, Amounts(*window))
+            run.crossing = (run.last_step, Amounts(*map(round, window)))
 
     @staticmethod
     def _book_unknown(run: RunState) -> None:
@@ -233,7 +233,7 @@ class Auditor:
         return run
 
     def _continued(self, run_id: str, file: str) -> RunState | None:
-        """A run that began in another file, as when a log is rotated; or with no id at its start."""
+        """A run that began in another file, as in a rotated log; or with no id at its start."""
         for other, run in self._latest.items():
             is_same = (
                 _label(run.run_id) == run_id

@@ -38,8 +38,8 @@ def spawn_flaws(run: RunState, entry: Entry) -> Flaws:
             budget.flaw,
             f"{step} ran under the header {brief(budget.header)}, which must be refused",
         )
-    if budget and budget.limit and (crossed := budget.limit.crossed_by(Amounts(*run.window))):
-        past = _against(budget.limit, Amounts(*run.window), crossed[0])
+    if budget and budget.limit and (crossed := budget.limit.crossed_by(run.span().least)):
+        past = _against(budget.limit, run.span().least, crossed[0])
         yield _overrun(run, budget.limit, is_retry), f"{step} started at {past}"
 
 
@@ -78,7 +78,7 @@ def ending_flaws(run: RunState, entry: Entry, books: Books) -> Flaws:
     elif reason in _ENDINGS and run.pending is not None:
         yield "journal.order", f"step {brief(run.pending)} is spawned, but never completes"
     elif (reason, run.last_status) in (("success", "failed"), ("step_failed", "success")):
-        stopped = reason == "step_failed" and limit and limit.crossed_by(Amounts(*run.window))
+        stopped = reason == "step_failed" and limit and limit.crossed_by(run.span().least)
         problem = f"the run ends in {reason}, but its last step's status is {run.last_status}"
         yield "gate.exceeded" if stopped else "journal.order", problem
     if reason == "budget_exceeded":
@@ -87,7 +87,7 @@ def ending_flaws(run: RunState, entry: Entry, books: Books) -> Flaws:
 
 def _total_flaws(run: RunState, total: Any) -> Flaws:
     if run.has_started and not run.lacks_spend and not spend_flaw(total):
-        expected = run.opening.plus(Amounts(*run.totals))
+        expected = run.opening.plus(Amounts(*map(round, run.totals)))
         if requirement := disagreement(amounts_of(total), expected):
             yield requirement, "budget_total is not the sum of the run's entries"
 
@@ -103,7 +103,7 @@ def _stop_flaws(run: RunState, entry: Entry, books: Books) -> Flaws:
         if run.budget is None and isinstance(refusal, Mapping):
             yield "gate.refusal", "the refusal gives no limit"
         return
-    if run.budget is None:
+    if run.budget is None and _counts_this_run_alone(refusal, totals):
         yield from _overrun_in_hindsight(run, limit)
     if _may_have_earlier_spend(run, limit, refusal, totals):
         books.not_judged["window.day"] = "a day began before the journals do"
@@ -143,11 +143,23 @@ def _limit_in(refusal: object) -> Limit | None:
     return Limit(window=window).with_amounts(amounts) if amounts else None
 
 
+def _counts_this_run_alone(refusal: Any, totals: Span) -> bool:
+    claimed = _claimed_totals(refusal)
+    own = dict(zip(SPEND_FIELDS, totals.least, strict=True))
+    return refusal["limit"].get("window") == "run" or claimed.items() <= own.items()
+
+
+def _claimed_totals(refusal: Any) -> dict[str, int]:
+    claimed = refusal.get("totals") if isinstance(refusal, Mapping) else None
+    given = claimed if isinstance(claimed, Mapping) else {}
+    return {f: in_units(f, given[f]) for f in SPEND_FIELDS if is_amount(f, given.get(f))}
+
+
 def _overrun_in_hindsight(run: RunState, limit: Limit) -> Flaws:
     before_last = Amounts(
         *(total - last for total, last in zip(run.totals, run.last_spend, strict=True))
     )
-    if limit.window == "run" and (crossed := limit.crossed_by(before_last)):
+    if crossed := limit.crossed_by(before_last):
         requirement = "gate.before_retry" if run.last_was_retry else "gate.exceeded"
         yield (
             requirement,
@@ -158,16 +170,11 @@ def _overrun_in_hindsight(run: RunState, limit: Limit) -> Flaws:
 def _may_have_earlier_spend(run: RunState, limit: Limit, refusal: Any, totals: Span) -> bool:
     """The first run cannot be told to have seen the whole day; nor can one of unknown window."""
     if run.budget is None:
-        by_day = refusal["limit"].get("window") != "run"
+        by_day = bool(refusal["limit"].get("window") != "run")
     else:
-        by_day = limit.window == "day" and run.number == 1
-    claimed = refusal.get("totals") if isinstance(refusal, Mapping) else None
-    if not by_day or not isinstance(claimed, Mapping):
-        return by_day
-    return any(
-        is_amount(field, claimed.get(field)) and in_units(field, claimed[field]) > most
-        for field, most in zip(SPEND_FIELDS, totals.most, strict=True)
-    )
+        by_day = limit.window == "day" and run.number == 1 and not run.has_passed_midnight
+    claimed, most = _claimed_totals(refusal), dict(zip(SPEND_FIELDS, totals.most, strict=True))
+    return by_day and (not claimed or any(claimed[field] > most[field] for field in claimed))
 
 
 def _early_stop(run: RunState, limit: Limit, totals: Amounts) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """What an audit knows of one run, so far."""
 
+import math
 from typing import Any
 
 from pytest_flowbudget._audit.windows import Budget, Day
@@ -66,8 +67,9 @@ class RunState:
 
     def span(self) -> Span:
         """What a right engine may have counted in the window."""
-        least = Amounts(*self.window)
+        most, is_known = Amounts(*self.window), not self.lacks_spend
         if self.budget and self.budget.by_day:
-            most = self.day.most().plus(self.opening) if self.day else UNKNOWN
-            return Span(least, UNKNOWN if self.step_spans_midnight else most)
-        return Span(least, UNKNOWN if self.lacks_spend else least)
+            is_known = self.day is not None and not self.step_spans_midnight
+            most = self.day.most().plus(self.opening) if self.day else most
+        least = Amounts(*map(math.floor, self.window))
+        return Span(least, Amounts(*map(math.ceil, most)) if is_known else UNKNOWN)

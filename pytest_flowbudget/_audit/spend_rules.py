@@ -1,6 +1,7 @@
 """The rules for one step.completed: its shape and its arithmetic."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 from typing import Any
 
 from pytest_flowbudget._audit.books import Books
@@ -44,7 +45,10 @@ class SpendRules:
             *_envelope_flaws(extras, amounts),
         ):
             self._books.find(requirement, file, line, f"{step} {problem}")
-        return amounts
+        # Fractions of a microdollar are kept, or a million cheap steps would add up wrong.
+        nanodollars = round(float(spend["dollars"]) * 1e9)
+        exact: Any = Fraction(nanodollars, 1000) if nanodollars % 1000 else amounts.microdollars
+        return amounts._replace(microdollars=exact)
 
     def _price_flaws(self, entry: Entry, amounts: Amounts) -> Iterator[tuple[str, str]]:
         model, dollars, tokens = entry.get("model"), entry["spend"]["dollars"], amounts[:2]

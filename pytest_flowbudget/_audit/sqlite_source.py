@@ -49,7 +49,8 @@ def _envelope_rows(name: str, db: sqlite3.Connection) -> Iterator[Numbered]:
     run_id = None
     with contextlib.suppress(sqlite3.OperationalError):
         run_id = dict(db.execute("SELECT key, value FROM meta")).get("run_id")
-    query = f"SELECT {', '.join(_ENVELOPE_COLUMNS[:-1])}, CAST(payload AS TEXT) FROM entries ORDER BY seq"
+    columns = ", ".join(_ENVELOPE_COLUMNS[:-1])
+    query = f"SELECT {columns}, CAST(payload AS TEXT) FROM entries ORDER BY seq"
     for row in db.execute(query):
         envelope = dict(zip(_ENVELOPE_COLUMNS, row, strict=True))
         yield (

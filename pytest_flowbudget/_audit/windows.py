@@ -30,7 +30,7 @@ class Budget:
 
 
 def envelope_budget(budget: Any) -> tuple[Budget | None, Amounts]:
-    """The limit and the opening balance; no `Budget` for a limit that the contract does not have."""
+    """The limit and the opening balance; limits that the contract lacks are left out."""
     if not isinstance(budget, dict):
         return None, Amounts()
     prior = as_spend(budget.get("prior_spend") or {})

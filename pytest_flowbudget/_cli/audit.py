@@ -66,7 +66,8 @@ def _show_progress(entries: int | None) -> None:
 
 
 def _report(result: dict[str, Any]) -> Iterator[str]:
-    yield f"{counted(result['run_count'], 'run')}, {result['entries']:,} entries; days in {result['zone'] or 'the local zone'}"
+    zone = result["zone"] or "this machine's zone"
+    yield f"{counted(result['run_count'], 'run')}, {result['entries']:,} entries; days in {zone}"
     runs = [
         [run["run_id"] or _place(run), run["flow"], run["completionReason"] or "(unfinished)", run]
         for run in result["runs"]
@@ -97,7 +98,7 @@ def _caveats(result: dict[str, Any]) -> Iterator[str]:
     if unfinished := result["unfinished_runs"]:
         yield f"{counted(unfinished, 'run')} with no run.completed"
     for torn in result["torn_lines"]:
-        yield f"{_place(torn)}: the last line is cut short, as by a crash; the lines before it were judged"
+        yield f"{_place(torn)}: the last line is cut short; the lines before it were judged"
     by_reason = itertools.groupby(
         sorted(result["not_judged"], key=lambda gap: gap["why"]), lambda gap: gap["why"]
     )

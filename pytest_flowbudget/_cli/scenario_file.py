@@ -7,13 +7,13 @@ from pathlib import Path
 
 import jsonschema
 
-from pytest_flowbudget import schemas
 from pytest_flowbudget._flows import scenario_json as flows
 from pytest_flowbudget._flows.scenario import Scenario
 from pytest_flowbudget._kit.errors import InputError
 from pytest_flowbudget._kit.json_text import STRICT_DECODER, parse_json, read_text
 from pytest_flowbudget._kit.text import brief
 from pytest_flowbudget._tallies import scenario as tallies
+from pytest_flowbudget.schemas import validate
 
 _FORMAT = 1
 _SEPARATOR = re.compile(r"[\s,:]*")
@@ -29,8 +29,9 @@ def read_scenario(path: Path) -> Scenario | tallies.TallyScenario:
             f"{path}:{line}: scenario format {version} needs a newer pytest-flowbudget"
         )
     try:
-        schemas.validate("scenario", document)
-        return (flows if document["kind"] == "flow" else tallies).from_json(document)
+        validate("scenario", document)
+        is_flow = document["kind"] == "flow"
+        return flows.from_json(document) if is_flow else tallies.from_json(document)
     except jsonschema.ValidationError as error:
         problem = error.message.replace(repr(error.instance), brief(error.instance))
         line = _line_of(text, error.absolute_path)

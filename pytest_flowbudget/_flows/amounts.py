@@ -89,5 +89,5 @@ def decimal_text(microdollars: int) -> str:
 
 def show(dimension: str, amount: float) -> str:
     if dimension == "dollars":
-        return f"${amount / 1_000_000:,.6f}"
+        return f"${amount / 1e6:,.6f}"
     return f"{amount:,} {'ms' if dimension == 'wallclock' else 'tokens'}"

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pytest_flowbudget._flows import controls
 from pytest_flowbudget._flows.entries import RefusalFlaw, refusal_flaws
-from pytest_flowbudget._flows.finding import Symptom
+from pytest_flowbudget._flows.finding import Finding, Symptom
 from pytest_flowbudget._flows.lab import Case, Lab
 from pytest_flowbudget._flows.scenario import Scenario
 from pytest_flowbudget.conformance.requirements import is_must
@@ -75,18 +75,24 @@ def _rerun(lab: Lab, case: Case, control: _Control) -> tuple[bool, Case | None]:
 
 def _graver_case(lab: Lab, case: Case) -> Case | None:
     """A lapse in a `should`, or in a refusal's figures, is often the tip of a fault in the gate."""
-    finding = case.finding
+    finding, limited = case.finding, case.margins.keys()
+
+    def first(control: _Control, wanted: Callable[[Finding], bool]) -> Case | None:
+        trials = filter(None, map(lab.experiment, control(case)))
+        return next((c for trial in trials for c in lab.cases(trial) if wanted(c.finding)), None)
+
+    def in_the_gate(other: Finding) -> bool:
+        return other.symptom in (Symptom.OVERRAN, Symptom.STOPPED_EARLY)
+
     if finding.symptom in (Symptom.ADMITTED, Symptom.RETRIED):
-        scenarios, symptoms = controls.free_then_another(case), _GATE_SYMPTOMS[:1]
-    elif finding.part == "totals":
-        scenarios, symptoms = controls.limit_between_the_totals(case), _GATE_SYMPTOMS[:2]
-    elif finding.part == "limit":
-        scenarios, symptoms = controls.total_between_the_limits(case), _GATE_SYMPTOMS[:2]
-    else:
-        return None
-    trials = filter(None, map(lab.experiment, scenarios))
-    cases = (found for trial in trials for found in lab.cases(trial))
-    return next((found for found in cases if found.finding.symptom in symptoms), None)
+        return first(controls.free_then_another, lambda other: other.symptom is Symptom.OVERRAN)
+    if finding.part == "totals":
+        return first(controls.limit_between_the_totals, in_the_gate) or first(
+            controls.every_step_paid, lambda other: in_the_gate(other) or other.dimension in limited
+        )
+    return (
+        first(controls.total_between_the_limits, in_the_gate) if finding.part == "limit" else None
+    )
 
 
 def _refusal_flaws(case: Case) -> list[RefusalFlaw]:

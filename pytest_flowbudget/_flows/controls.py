@@ -125,7 +125,7 @@ def dollars_instead(case: Case) -> Scenarios:
 
 def follows_a_free_step(case: Case) -> bool:
     earlier = case.statement.observation.performed[: case.finding.attempts]
-    return bool(earlier) and earlier[-1].model is None
+    return any(not done.attempt.tokens_input + done.attempt.tokens_output for done in earlier[-1:])
 
 
 def _paid_instead(case: Case, limit: Limit) -> Scenarios:
@@ -313,6 +313,21 @@ def limit_between_the_totals(case: Case) -> Scenarios:
         longer = case.run.with_steps([*case.run.steps, spare, spare])
         scenario = case.scenario.with_runs([*case.scenario.runs[:-1], longer])
         yield from edits.with_limit(case, limit.with_amounts({dimension: between}), scenario)
+
+
+def every_step_paid(case: Case) -> Scenarios:
+    """A total that is not limited is wrong. With every step paid, is the limited one too?"""
+    prices = case.implementation.prices
+    paid = edits.each_attempt(
+        lambda attempt: replace(attempt, tokens_input=attempt.tokens_input + 10_000 * prices.grain)
+    )
+    if case.finding.dimension not in case.margins:
+        yield from edits.with_steps_and_same_margins(
+            case,
+            lambda run, step: paid(
+                run, replace(step, type="llm", model=step.model or prices.models[0])
+            ),
+        )
 
 
 def total_between_the_limits(case: Case) -> Scenarios:

@@ -1,6 +1,6 @@
 """The loop that runs a flow's steps under a guard. It decides nothing: it asks and obeys."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -48,6 +48,12 @@ def drive_guard(
     except Crash as crash:
         if not _is_refusal(implementation, crash):
             raise
+        _note_refusal(observation, "create_guard", crash)
+
+
+def _note_refusal(observation: Observation, method: str, crash: Crash | None = None) -> None:
+    how = f"{crash.summary}: {brief(str(crash.error))}" if crash else "returned False"
+    observation.how_it_refused = observation.how_it_refused or f"{method} {how}"
 
 
 def _is_refusal(implementation: Implementation, crash: Crash) -> bool:
@@ -68,17 +74,16 @@ class _GuardedRun:
         self._call = call
         self._guard = guard
         self._observation = observation
-        self._allows = getattr(guard, "allows", None)
-        observation.can_be_asked = self._allows is not None
+        observation.can_be_asked = getattr(guard, "allows", None) is not None
 
     def perform_steps(self, world: World) -> None:
         run = self._observation.run
         for step, attempt in run.plan():
             model = step.model or run.model or world.default_model
-            if self._allows and not self._agrees(self._allows, model):
+            if self._observation.can_be_asked and not self._agrees("allows", model):
                 return self._ask_again(model)
             world.perform(step.id)
-            goes_on = self._agrees(self._guard.charge, self._usage(self._observation.performed[-1]))
+            goes_on = self._agrees("charge", self._usage(self._observation.performed[-1]))
             self._read_spent()
             if not goes_on:
                 return self._ask_again(model)
@@ -87,17 +92,20 @@ class _GuardedRun:
         return None
 
     def _ask_again(self, model: str | None) -> None:
-        if self._allows:
-            answers = [self._agrees(self._allows, model) for _ in range(_ASKED_AGAIN)]
+        if self._observation.can_be_asked:
+            answers = [self._agrees("allows", model) for _ in range(_ASKED_AGAIN)]
             self._observation.relented = any(answers)
 
-    def _agrees(self, method: Callable[..., Any], argument: object) -> bool:
+    def _agrees(self, method: str, argument: object) -> bool:
         try:
-            return self._call(method, argument) is not False
+            if self._call(getattr(self._guard, method), argument) is not False:
+                return True
+            _note_refusal(self._observation, method)
         except Crash as crash:
-            if _is_refusal(self._implementation, crash):
-                return False
-            raise
+            if not _is_refusal(self._implementation, crash):
+                raise
+            _note_refusal(self._observation, method, crash)
+        return False
 
     def _usage(self, done: Performed) -> Usage:
         attempt, dollars = done.attempt, None

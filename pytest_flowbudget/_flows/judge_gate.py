@@ -65,6 +65,7 @@ def _ending_findings(statement: Statement, is_guard: bool) -> Iterator[Finding]:
         message = f"expected to run, but was refused ({reason})"
         if not stopped:
             message = f"expected {natural} within the limit, but the run ended in {reason}"
+        message += f"\n{observation.how_it_refused}".rstrip()
         yield Finding(requirement, Symptom.STOPPED_EARLY, message, attempts, next_step)
     elif reason is None:
         yield Finding("journal.order", Symptom.PLAIN, "the journal has no run.completed", attempts)

@@ -34,3 +34,4 @@ class Observation:
     spent: list[dict[str, float]] = field(default_factory=list)
     can_be_asked: bool = True
     relented: bool = False
+    how_it_refused: str = ""

@@ -13,6 +13,7 @@ from pytest_flowbudget._flows.headers import NO_HEADER
 from pytest_flowbudget._flows.lab import Case
 from pytest_flowbudget._flows.observation import Performed
 from pytest_flowbudget._flows.scenario import Run
+from pytest_flowbudget._kit.prices import PriceTable
 from pytest_flowbudget._kit.text import columns, printable
 
 _MOST_ROWS = 24
@@ -28,7 +29,7 @@ def story(case: Case) -> str:
         if is_last and finding.symptom in (Symptom.OVERRAN, Symptom.ADMITTED, Symptom.RETRIED):
             shown = finding.attempts
         lines.append(_heading(case, number, statement))
-        rows = list(_rows(statement, shown, dimension))
+        rows = list(_rows(statement, shown, dimension, case.implementation.prices))
         step_width = max([4, *(len(row[0]) for row in rows)])
         lines += _table(rows, dimension)
         if statement.observation.killed:
@@ -94,7 +95,9 @@ def _label(done: Performed) -> str:
     return printable(done.step.id) + (f"#{done.number}" if done.number > 1 else "")
 
 
-def _rows(statement: Statement, shown: int, dimension: str) -> Iterator[list[str]]:
+def _rows(
+    statement: Statement, shown: int, dimension: str, prices: PriceTable
+) -> Iterator[list[str]]:
     """Attempts that are alike share a row."""
     performed = statement.observation.performed[:shown]
     limit = (statement.observation.run.limit or statement.boundary).amounts.get(dimension)
@@ -109,6 +112,7 @@ def _rows(statement: Statement, shown: int, dimension: str) -> Iterator[list[str
         done, last = performed[first], (rest or [first])[-1]
         label = _label(done) + (f"..{_label(performed[last]).removeprefix('s')}" if rest else "")
         total = statement.totals[last + 1].least.of(dimension)
+        unpriced = dimension == "dollars" and done.model and done.model not in prices
         notes = ["agent"] if done.step.type == "agent" else []
         notes += [] if done.attempt.ok else ["failed"]
         if limit is not None and total >= limit:
@@ -118,8 +122,8 @@ def _rows(statement: Statement, shown: int, dimension: str) -> Iterator[list[str
             printable(done.model or "(deterministic)"),
             str(done.attempt.tokens_input),
             str(done.attempt.tokens_output),
-            _cell(dimension, statement.costs[first].least.of(dimension)),
-            _cell(dimension, total),
+            "?" if unpriced else _cell(dimension, statement.costs[first].least.of(dimension)),
+            "?" if unpriced else _cell(dimension, total),
             ", ".join(notes),
         ]
 

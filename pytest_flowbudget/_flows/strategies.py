@@ -207,11 +207,11 @@ def day_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
     timed = []
     for run, minute in zip(plain, minutes, strict=True):
         event = draw(st.sampled_from(events))
-        moment = day and datetime.combine(day, time()) + timedelta(minutes=minute)
+        moment = datetime.combine(day, time()) + timedelta(minutes=minute) if day else None
         timed.append(
             replace(
                 run.with_limit(limit.moved({dimension: 1000 * (event == "another limit")})),
-                at_ms=moment and epoch_ms(moment, zone),
+                at_ms=epoch_ms(moment, zone) if moment else None,
                 name="other" if event == "another flow" else run.name,
                 restart=event == "restart",
                 kill_at=2 if event == "kill" else None,

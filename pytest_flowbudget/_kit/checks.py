@@ -33,6 +33,10 @@ class Check:
         """The same for every implementation. Ids are public and never change."""
         return f"{self.file_name}::{self.name()}"
 
+    @property
+    def is_generated(self) -> bool:
+        return self.marker == "flowbudget_property"
+
     def name(self, implementation: str = "") -> str:
         parts = "-".join(filter(None, [implementation, self.case]))
         return f"{self.function.__name__}[{parts}]" if parts else self.function.__name__
@@ -80,7 +84,7 @@ def all_checks() -> tuple[Check, ...]:
         if module.name.startswith("test_")
     ]
     checks = (check for module in modules for check in _declared[module.__name__])
-    return tuple(sorted(checks, key=lambda check: check.marker == "flowbudget_property"))
+    return tuple(sorted(checks, key=lambda check: check.is_generated))
 
 
 def checks_for(kinds: Iterable[str]) -> list[Check]:

@@ -47,7 +47,7 @@ class _Overdue(Halt):
 def _injection(
     seconds: float, halt: Callable[[], NoReturn], wake: Callable[[], None] | None
 ) -> Iterator[None]:
-    """With no alarm, running Python code can be stopped, but a blocked call only once it returns."""
+    """With no alarm, Python code can be stopped, but a blocked call only once it returns."""
     import ctypes
 
     thread, done, overdue = threading.get_ident(), threading.Event(), threading.Event()

@@ -39,13 +39,18 @@ def read_options(config: pytest.Config) -> Options:
     for report in reports:
         if report.suffix.lower() not in SUFFIXES:
             raise InputError(f"--flowbudget-report {report.name}: end it in {', '.join(SUFFIXES)}")
+    settings = Settings(examples or DEFAULT_EXAMPLES, option.flowbudget_seed or 0)
     update, baseline = option.flowbudget_baseline_update, None
     if option.flowbudget_baseline:
-        baseline = Baseline.read(folder / option.flowbudget_baseline, may_be_new=update)
+        baseline = Baseline.read(
+            folder / option.flowbudget_baseline,
+            may_be_new=update,
+            usual_examples=settings == Settings(),
+        )
     elif update:
         raise InputError("--flowbudget-baseline-update needs --flowbudget-baseline=FILE")
     return Options(
-        Settings(examples or DEFAULT_EXAMPLES, option.flowbudget_seed or 0),
+        settings,
         timeout_s and min(timeout_s, _LONGEST_TIMEOUT_S),
         option.flowbudget_strict,
         reports,

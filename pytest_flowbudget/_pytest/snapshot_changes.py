@@ -47,7 +47,8 @@ def _step_changes(old: _Steps, new: _Steps) -> Iterator[str]:
         if name not in new:
             yield f"step {name} no longer runs"
         elif name not in old:
-            yield f"step {name} is new, and costs {show_field('dollars', new[name].get('dollars', 0))}"
+            cost = show_field("dollars", new[name].get("dollars", 0))
+            yield f"step {name} is new, and costs {cost}"
         elif old[name] != new[name]:
             fields = [f for f in SPEND_FIELDS if old[name].get(f) != new[name].get(f)]
             moves = (_move(field, old[name].get(field), new[name].get(field)) for field in fields)

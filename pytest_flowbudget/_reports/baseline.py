@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -32,14 +32,16 @@ class _Line:
 class Baseline:
     """Lines above any `[name]` hold for every implementation; those below, for that one."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, usual_examples: bool) -> None:
         self.path = path
+        # At another seed or depth, a generated check may meet any of the known defects, or none.
+        self._usual_examples = usual_examples
         self._sections: dict[str, dict[str, _Line]] = {_EVERY: {}}
         self._closing_comments: list[str] = []
 
     @classmethod
-    def read(cls, path: Path, *, may_be_new: bool) -> Self:
-        baseline = cls(path)
+    def read(cls, path: Path, *, may_be_new: bool, usual_examples: bool) -> Self:
+        baseline = cls(path, usual_examples)
         if path.exists():
             baseline._parse(read_text(path))
         elif not may_be_new:
@@ -48,28 +50,31 @@ class Baseline:
             )
         return baseline
 
-    def excuse(self, name: str, check: Check, broken: Iterable[str]) -> str | None:
+    def excuse(self, name: str, check: Check, broken: Collection[str]) -> str | None:
         """The line's reason, unless the check now breaks a requirement that it did not."""
         lines = self._lines_for(name)
-        if check.id not in lines:
-            return None
-        allowed = set(lines[check.id].requirements or REQUIREMENTS)
-        if check.marker == "flowbudget_property":  # Which defects it meets depends on the seed.
-            allowed.update(id for line in lines.values() for id in line.requirements)
-        return lines[check.id].reason if allowed.issuperset(broken) else None
+        line = lines.get(check.id)
+        if line and set(line.requirements or REQUIREMENTS).issuperset(broken):
+            return line.reason
+        known = {id for other in lines.values() for id in other.requirements}
+        is_known = self._is_up_to_chance(check) and known.issuperset(broken)
+        return "listed for other checks" if is_known else None
+
+    def _is_up_to_chance(self, check: Check) -> bool:
+        return check.is_generated and not self._usual_examples
 
     def stale_lines(
         self, implementations: list[Implementation], records: Mapping[str, list[Record]]
     ) -> Iterator[str]:
         for implementation in implementations:
             name = implementation.name
-            ids = {check.id for check in checks_for(implementation.kinds)}
+            ids = {check.id: check for check in checks_for(implementation.kinds)}
             outcomes = {record["id"]: record["outcome"] for record in records[name]}
             for id, line in self._lines_for(name).items():
                 news = {"passed": "now passes", "unsupported": "is now unsupported"}.get(
                     outcomes.get(id, "")
                 )
-                if news or id not in ids:
+                if id not in ids or news and not self._is_up_to_chance(ids[id]):
                     problem = f"{id} {news or 'matches no check'} for {name}"
                     yield f"{self.path}:{line.number}: stale baseline line: {problem}; remove it"
 

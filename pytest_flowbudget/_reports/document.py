@@ -106,7 +106,7 @@ def _gaps(kind: str, results: list[tuple[Check, Record | None]]) -> list[dict[st
 
 
 def _causes(records: list[Record]) -> list[dict[str, Any]]:
-    """By requirement, with its shortest failure. A root cause trips the most checks, so is first."""
+    """By requirement, with its shortest failure. The root cause trips most checks: it is first."""
     found: dict[tuple[str, str], list[tuple[Record, dict[str, Any]]]] = defaultdict(list)
     for record in records:
         for failure in record["failures"]:

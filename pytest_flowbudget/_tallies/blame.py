@@ -20,7 +20,7 @@ _OWNER = {"start": "tally.cumulative", "clear": "tally.clear"}
 def failure(case: TallyCase) -> Failure:
     named = [_requirement(case)]
     if named == ["tally.parent"] and case.mismatch.aspect == "consumed":
-        # "A parent's abort changes no total" is one reading; "consume adds the amount" is the other.
+        # Both "a parent's abort changes no total" and "consume adds the amount" are broken.
         named += ["tally.ceiling"] * any(
             last.op == "consume" for last in case.scenario.operations[-1:]
         )
@@ -71,10 +71,10 @@ def _story(case: TallyCase) -> str:
     factory = "create_token_budget" if scenario.scope else "create_budget"
     reacts = any(operation.then for operation in scenario.operations)
     rows = [
-        [f"{number}.", str(operation), "" if reacts else f"{model.consumed} of {model.max}"]
+        [f"{number}.", str(operation), "" if reacts else f"(should be at {model.consumed})"]
         for number, (operation, model) in enumerate(models(scenario))
         if operation
     ]
     unread = [] if scenario.watch else ["(nothing is read from the tally until here)"]
-    lines = [f"{factory}({', '.join(options)})", *columns(rows, left=2), *unread]
+    lines = [f"{factory}({', '.join(options)})", *columns(rows, left=3), *unread]
     return "\n".join([*lines, str(case.mismatch)])

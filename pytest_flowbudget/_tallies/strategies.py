@@ -16,15 +16,16 @@ _NEEDS |= dict.fromkeys(("listen", "combine", "cancel", "deadline"), "signal")
 
 @functools.cache
 def operations(
-    ceiling: float, unsupported: frozenset[str] = frozenset(), *, unruly: bool = False
+    ceiling: float, unsupported: frozenset[str] = frozenset(), *, unruly: str | None = None
 ) -> st.SearchStrategy[Operation]:
-    """`unruly` adds what only a `should` covers: bad charges, and listeners that call back."""
+    """`unruly` adds what only a `should` covers: bad "charges", or "listeners" that call back."""
     amounts = [ceiling * share for share in _SHARES] + [1, max(ceiling - 1, 0)]
     charges = [ops.consume(int(amount) if amount % 1 == 0 else amount) for amount in amounts]
     menu = [*charges, *[ops.START, ops.CLEAR] * 3, ops.ABORT_PARENT, ops.listen()]
-    if unruly:
-        menu += [ops.consume(-1), ops.consume(float("nan")), ops.CONSUME_RAISING]
-        menu += map(ops.listen, [charges[0], charges[1], ops.START, ops.CLEAR])
+    if unruly == "charges":
+        menu += [ops.consume(-1), ops.consume(float("nan")), ops.CONSUME_RAISING] * 2
+    elif unruly == "listeners":
+        menu += map(ops.listen, [charges[0], charges[1], ops.START, ops.CLEAR] * 2)
     else:
         menu += [ops.COMBINE, ops.CANCEL, ops.DEADLINE]
     return st.sampled_from([operation for operation in menu if is_fair(operation, unsupported)])
@@ -37,7 +38,9 @@ def is_fair(operation: Operation, unsupported: frozenset[str]) -> bool:
 
 @st.composite
 def scenarios(draw: st.DrawFn, profile: tuple[frozenset[str], bool]) -> TallyScenario:
-    unsupported, unruly = profile
+    unsupported, is_unruly = profile
+    # One kind at a time: a scenario that hangs is not shrunk, so must not leave the cause in doubt.
+    unruly = draw(st.sampled_from(["charges", "listeners"])) if is_unruly else None
     ceiling = draw(st.sampled_from(CEILINGS))
     parents = [None] if "parent" in unsupported else [None, "live", "live", "live", "aborted"]
     parent = draw(st.sampled_from(parents))

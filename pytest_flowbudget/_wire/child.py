@@ -106,7 +106,8 @@ class Child:
     def _call_back(self, function: int, args: list[Any]) -> _Message:
         try:
             # A function of a scenario that is over does nothing: a late listener must not crash.
-            value = self._codec.functions.get(function, lambda *_: None)(*args)
+            known = self._codec.functions.get(function)
+            value = known(*args) if known else None
         except AdapterError:
             raise
         except Exception as error:

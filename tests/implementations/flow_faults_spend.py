@@ -12,7 +12,6 @@ class FreeStepHasNoSpend(Engine):
 
     breaks = "spend.present"
     also = ("spend.deterministic", "spend.ungated")
-    shows_in_journal = True
 
     def completion_fields(self, attempt, spend):
         fields = super().completion_fields(attempt, spend)
@@ -48,7 +47,6 @@ class HiddenDefaultLimit(Engine):
     """Stops a flow that has no header at $100."""
 
     breaks = "spend.ungated"
-    shows_in_journal = True
 
     def begin(self):
         if not self.has_header():

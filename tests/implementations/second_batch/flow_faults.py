@@ -309,7 +309,6 @@ class UngatedFailureHasNoSpend(Engine):
 
     breaks = "spend.ungated"
     also = ("spend.present", "spend.retries")
-    shows_in_journal = True
 
     def completion_fields(self, attempt, spend):
         fields = super().completion_fields(attempt, spend)

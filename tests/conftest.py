@@ -1,0 +1,115 @@
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+TESTS = Path(__file__).parent
+
+hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@dataclass
+class Ran:
+    status: int
+    stdout: str
+    stderr: str
+    report: dict | None = None
+
+    @property
+    def output(self):
+        return self.stdout + self.stderr
+
+    @property
+    def verdicts(self):
+        return self.report["implementations"][0]["verdicts"]
+
+    @property
+    def checks(self):
+        return self.report["implementations"][0]["checks"]
+
+    def named(self, *outcomes):
+        chosen = (check for check in self.checks if check["outcome"] in outcomes)
+        return {id for check in chosen for id in check["requirements"]}
+
+    def failure(self, requirement):
+        causes = self.report["implementations"][0]["causes"]
+        return next(cause["failure"] for cause in causes if cause["requirement"] == requirement)
+
+
+class Project:
+    """A user's folder, in which commands run as processes of their own."""
+
+    def __init__(self, path):
+        self.path = path
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "COV_"))}
+        self.env = inherited | {"PYTHONPATH": str(TESTS), "COLUMNS": "160"}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)
+
+    def write(self, name, text):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
+        return path
+
+    def run(self, *argv, stdin="", cwd=None):
+        done = subprocess.run(
+            list(map(str, argv)),
+            cwd=cwd or self.path,
+            env=self.env,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=240,
+        )
+        return Ran(done.returncode, done.stdout, done.stderr)
+
+    def pytest(self, *arguments, cwd=None):
+        quiet = ["-p", "no:asyncio", "-p", "no:anyio", "-p", "no:pytest_cov"]
+        return self.run(sys.executable, "-P", "-m", "pytest", *quiet, *arguments, cwd=cwd)
+
+    def kit(self, implementation, *arguments):
+        report = self.path / "report.json"
+        report.unlink(missing_ok=True)
+        options = [f"--flowbudget-impl={implementation}", f"--flowbudget-report={report}"]
+        ran = self.pytest(*options, *arguments)
+        ran.report = json.loads(report.read_text()) if report.exists() else None
+        return ran
+
+    def flowbudget(self, *arguments, stdin=""):
+        return self.run(sys.executable, "-P", "-m", "pytest_flowbudget", *arguments, stdin=stdin)
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture
+def flowbudget(capsys, tmp_path, monkeypatch):
+    """The command, run in this process."""
+    from pytest_flowbudget._cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+
+    def run(*arguments):
+        status = main(list(map(str, arguments)))
+        return Ran(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def shared_data():
+    """Real journals and usage, which are not ours to redistribute."""
+    folder = TESTS.parent.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real data is not beside the repository")
+    return folder

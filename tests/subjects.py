@@ -1,0 +1,45 @@
+"""The test subjects in implementations/, and what the kit says of one."""
+
+import importlib
+import pkgutil
+
+import implementations
+
+from pytest_flowbudget._kit.adapter import Implementation
+from pytest_flowbudget._kit.bench import Settings
+from pytest_flowbudget._kit.checks import checks_for
+from pytest_flowbudget._kit.running import Runner
+
+_CLASSES = [
+    value
+    for module in pkgutil.walk_packages(implementations.__path__, "implementations.")
+    for value in vars(importlib.import_module(module.name)).values()
+    if isinstance(value, type) and value.__module__ == module.name
+]
+FAULTY = [subject for subject in _CLASSES if "breaks" in vars(subject)]
+LEGAL = [subject for subject in _CLASSES if "legal" in vars(subject)]
+
+
+def name_of(subject):
+    return subject.__name__
+
+
+def source_of(name):
+    """What to give --flowbudget-impl for the subject of this name."""
+    (subject,) = (each for each in _CLASSES if each.__name__ == name)
+    return f"{subject.__module__}:{name}"
+
+
+def results(subject, *, seed=0, generated=None, timeout_s=60):
+    """Each check with its result. `generated` chooses only those, or only the others."""
+    implementation = Implementation(subject, subject.__name__)
+    runner = Runner(implementation, Settings(seed=seed, shrink=False), timeout_s)
+    return [
+        (check, runner.run(check))
+        for check in checks_for(implementation.kinds)
+        if generated in (None, check.is_generated)
+    ]
+
+
+def broken(results):
+    return {id for _, result in results if result.failures for id in result.requirements}

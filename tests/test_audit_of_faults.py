@@ -1,0 +1,65 @@
+"""From journals alone, the audit catches each fault that shows in one, and no legal engine."""
+
+import functools
+import json
+
+import pytest
+from subjects import FAULTY, LEGAL, name_of, results
+
+from pytest_flowbudget import reference
+from pytest_flowbudget._audit.auditor import Auditor
+from pytest_flowbudget._flows.driver import observe
+from pytest_flowbudget._flows.lab import Lab
+from pytest_flowbudget._kit.adapter import Implementation
+from pytest_flowbudget._kit.sandbox import Sandbox
+
+ENGINES = [subject for subject in LEGAL if hasattr(subject, "run_flow")]
+
+
+@functools.cache
+def scenarios():
+    """Those of the fixed checks."""
+    tried, trial = [], Lab.trial
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Lab, "trial", lambda lab, each: tried.append(each) or trial(lab, each))
+        results(reference, generated=False)
+    return tried
+
+
+def findings(subject):
+    implementation = Implementation(subject, subject.__name__)
+    sandbox = Sandbox(implementation, 60)
+    try:
+        for scenario in scenarios():
+            if implementation.supports(*scenario.features(implementation.prices)):
+                auditor = Auditor(None, scenario.zone, implementation.prices)
+                auditor.judge("journal", enumerate(journal_of(observe(sandbox, scenario)), 1))
+                yield from auditor.finish().findings
+    finally:
+        sandbox.sweep()
+
+
+def journal_of(observations):
+    for seen in observations:
+        entries = json.loads(json.dumps(seen.journal, default=plain))
+        spawns = [n for n, entry in enumerate(entries) if entry["type"] == "step.spawned"]
+        if seen.killed:
+            last = seen.run.plan()[seen.run.kill_at - 1][0].id
+            entries = entries[: next(n for n in spawns if entries[n]["id"] == last) + 1]
+        yield from entries
+
+
+def plain(value):
+    return dict(value) if hasattr(value, "keys") else float(value)
+
+
+@pytest.mark.parametrize(
+    "subject", [s for s in FAULTY if vars(s).get("shows_in_journal")], ids=name_of
+)
+def test_a_fault_that_shows_in_a_journal_is_caught(subject):
+    assert next(findings(subject), None)
+
+
+@pytest.mark.parametrize("subject", ENGINES, ids=name_of)
+def test_a_legal_engines_journals_are_clean(subject):
+    assert next(findings(subject), None) is None

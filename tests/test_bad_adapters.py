@@ -1,0 +1,166 @@
+"""Adapters that are wrong, and implementations that misbehave."""
+
+import threading
+
+import pytest
+
+from pytest_flowbudget._kit.errors import Halt
+from pytest_flowbudget._kit.watchdog import watchdog
+
+TALLY = "from implementations.tally import Budget\ncreate_budget = Budget\n"
+FLOW = "from pytest_flowbudget.reference import run_flow as reference\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("import nothing_like_it", "No module named 'nothing_like_it'"),
+        ("def broken(:", "SyntaxError"),
+        ("raise SystemExit(0)", "importing it failed"),
+        ("x = 1", "none of run_flow, create_guard and create_budget"),
+        ("def runflow(flow, world): ...", "Rename runflow to run_flow?"),
+        ("class Mine:\n    def run_flow(self, flow, world): ...", "select it as adapter.py:Mine"),
+        ("def run_flow(flow): ...", "run_flow must be callable as run_flow(flow, world)"),
+        ("run_flow = create_guard = lambda a, b: 0", "both run_flow and create_guard"),
+        (TALLY + "unsupported = {'dolars'}", "'dolars', which is no feature"),
+        (TALLY + "unsupported = 'day'", "unsupported must be names"),
+        (TALLY + "prices = {'m': 3}", "prices must be {model: (input, output)}"),
+        (TALLY + "refusal_errors = ['Oops']", "refusal_errors must be a tuple of exception types"),
+        (TALLY + "guide = 'missing.md'", "there is none at 'missing.md'"),
+    ],
+)
+def test_an_adapter_that_cannot_be_used_is_a_usage_error(project, text, message):
+    project.write("adapter.py", text)
+    ran = project.kit("adapter.py")
+
+    assert ran.status == 4
+    assert "adapter adapter.py" in ran.stderr
+    assert message in ran.stderr
+    assert "pytest_flowbudget" not in ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("def run_flow(flow, world): pass", 'run_flow returned NoneType. Return {"refusals"'),
+        ("def run_flow(flow, world): return {'journal': []}", "no list under 'refusals'"),
+        (
+            "def run_flow(f, w): return {'refusals': [], 'journal': ['{}']}",
+            "must be a dict with 'type'",
+        ),
+        ("def create_guard(limit, world): return object()", "with no charge()"),
+        ("def create_budget(**options): pass", "returned a NoneType with no consume()"),
+    ],
+)
+def test_a_wrong_shape_gets_one_message_and_no_baseline_excuses_it(project, text, message):
+    project.write("adapter.py", text)
+    ran = project.kit(
+        "adapter.py", "--flowbudget-baseline=known.txt", "--flowbudget-baseline-update"
+    )
+
+    assert ran.status == 1
+    assert ran.stdout.partition("short test summary")[0].count(message) == 1
+    assert "::" not in (project.path / "known.txt").read_text()
+
+
+def test_a_step_in_place_of_its_id_is_the_adapters_mistake_even_if_swallowed(project):
+    project.write(
+        "adapter.py",
+        """
+        def run_flow(flow, world):
+            try:
+                world.perform(flow["steps"][0])
+            except Exception:
+                return {"refusals": [], "journal": []}
+        """,
+    )
+
+    assert "take a step's id" in project.kit("adapter.py", "-k", "acceptance_1").stdout
+
+
+def test_the_user_sees_the_implementations_traceback(project):
+    project.write("adapter.py", "def price(): return 1 / 0\ndef run_flow(flow, world): price()")
+    ran = project.kit("adapter.py", "-k", "acceptance_1")
+
+    assert 'adapter.py", line 1, in price' in ran.stdout
+    assert "ZeroDivisionError" in ran.stdout
+    assert "pytest_flowbudget" not in ran.stdout
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "message"),
+    [
+        ("time.sleep(600)", "timed out"),
+        ("while True: pass", "timed out"),
+        ("with contextlib.suppress(BaseException): time.sleep(600)", "timed out"),
+        ("asyncio.run(asyncio.Event().wait())", "timed out"),
+        ("while True: world.perform('s1')", "kept performing s1"),
+        ("sys.exit(0)", "raised SystemExit"),
+        ("while True: print('x' * 1000)", "printed more than"),
+        ("os.write(2, b'x' * 3_000_000)", "printed more than"),
+    ],
+)
+def test_a_misdeed_fails_that_check_and_the_run_goes_on(project, misdeed, message):
+    project.write(
+        "adapter.py",
+        f"""
+        import asyncio, contextlib, os, sys, time
+        {FLOW}
+        def run_flow(flow, world):
+            if flow["steps"][0].get("model") == "codex-medium":
+                {misdeed}
+            return reference(flow, world)
+        """,
+    )
+    ran = project.kit(
+        "adapter.py", "-m", "flowbudget_acceptance", "--flowbudget-timeout=1.5", "--timeout=60"
+    )
+
+    assert [check["outcome"] for check in ran.checks] == ["failed", *["passed"] * 4]
+    assert message in ran.checks[0]["message"]
+    assert len(ran.output) < 30_000
+
+
+def test_a_deadlock_in_a_listener_is_an_advisory(project):
+    project.write(
+        "adapter.py",
+        """
+        import threading
+        from implementations.tally import Budget
+        class create_budget(Budget):
+            def consume(self, value):
+                with vars(self).setdefault("_lock", threading.Lock()):
+                    super().consume(value)
+        """,
+    )
+    ran = project.kit("adapter.py", "--flowbudget-timeout=1.5")
+
+    assert (ran.status, ran.named("advisory", "failed")) == (0, {"tally.reentrant"})
+    assert "in consume" in ran.failure("tally.reentrant")["text"]
+
+
+def test_an_implementation_that_always_hangs_does_not_hang_the_run(project):
+    project.write("adapter.py", "import time\ndef run_flow(flow, world): time.sleep(600)")
+    ran = project.kit("adapter.py", "--flowbudget-timeout=0.1")
+
+    assert (ran.status, "all timed out, so the rest were not run" in ran.stdout) == (1, True)
+
+
+def test_the_watchdog_works_where_there_is_no_alarm():
+    def halt():
+        raise Halt("overdue at last")
+
+    def spin():
+        try:
+            with watchdog(0.05, halt):
+                while True:
+                    pass
+        except Halt as error:
+            caught.append(str(error))
+
+    caught = []
+    thread = threading.Thread(target=spin, daemon=True)
+    thread.start()
+    thread.join(30)
+
+    assert caught == ["overdue at last"]

@@ -1,0 +1,170 @@
+"""Children that misbehave, and what crosses the wire."""
+
+import contextlib
+import math
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from pytest_flowbudget._kit.loading import close_all, load
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and process groups")
+HELLO = "print(json.dumps({'type': 'hello', 'protocol': 1, 'members': ['read_usage', 'run_flow']}))"
+CHILD = """
+import json, os, subprocess, sys, time
+sys.stdout.reconfigure(line_buffering=True)
+print("last words", file=sys.stderr)
+{start}
+for line in sys.stdin:
+    request = json.loads(line)
+    if request["type"] == "forget":
+        continue
+    if '"input_tokens": 10000' in request["args"][1]:
+        print("last words", file=sys.stderr)
+        {misdeed}
+    print(json.dumps(dict(type="result", id=request["id"], value=[640, 77])))
+"""
+TWO_CHECKS = [
+    f"flowbudget/test_usage.py::test_counts_are_read_from_the_output[child-{case}]"
+    for case in ("codex", "codex_items")
+]
+
+
+def child(project, start=HELLO, misdeed="pass"):
+    project.write("child.py", CHILD.format(start=start, misdeed=misdeed))
+    return f"cmd:{shlex.quote(sys.executable)} child.py"
+
+
+@pytest.mark.parametrize(
+    ("start", "message"),
+    [
+        ("sys.exit(3)", "exited with status 3 before its hello"),
+        ("time.sleep(600)", "sent no hello in 2 s"),
+        ("print('Starting up...')", "'Starting up...' to stdout"),
+        (HELLO.replace(": 1", ": 2"), "speaks protocol version 2, and this kit speaks 1"),
+    ],
+)
+def test_a_child_that_does_not_start_properly_is_a_usage_error(project, start, message):
+    ran = project.kit(child(project, start), "--flowbudget-timeout=2")
+
+    assert (ran.status, message in ran.stderr, "last words" in ran.stderr) == (4, True, True)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("cmd:no-such-program", "cannot start no-such-program"),
+        ("cmd:", "give a command"),
+        ("cmd:a 'b", "cannot be split"),
+    ],
+)
+def test_a_command_that_cannot_be_started(project, source, message):
+    ran = project.kit(source)
+
+    assert (ran.status, message in ran.stderr) == (4, True)
+
+
+def test_the_command_line_is_never_given_to_a_shell(project):
+    ran = project.kit(child(project) + " ; touch one $(touch two) > three", TWO_CHECKS[1])
+
+    assert ran.status == 0
+    assert {"one", "two", "three"}.isdisjoint(os.listdir(project.path))
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "message"),
+    [
+        ("sys.exit(7)", "exited with status 7"),
+        ("time.sleep(600)", "timed out"),
+        ("print('debug: here')", "Log to stderr"),
+        ("print('x' * 5_000_000, 'last words', file=sys.stderr)", "printed more than"),
+        ("while True: sys.stderr.write('last words' * 1000)", "timed out"),
+        ("while True: sys.stdout.write('x' * 65536)", "longer than the limit"),
+        ("print(json.dumps(dict(type='result', id=999)))", "which no open request has"),
+    ],
+)
+def test_a_misdeed_fails_that_check_and_the_next_goes_on(project, misdeed, message):
+    ran = project.kit(child(project, misdeed=misdeed), *TWO_CHECKS, "--flowbudget-timeout=2")
+    first, second = ran.checks
+
+    assert (ran.status, second["outcome"]) == (1, "passed")
+    assert message in first["message"]
+    assert "last words" in first["message"]
+    assert len(ran.output) < 20_000
+
+
+@posix
+@pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM])
+def test_no_process_outlives_the_run(project, ending):
+    misdeed = (
+        "kid = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)']); "
+        "print(os.getpid(), kid.pid, file=open('pids', 'w'), flush=True); time.sleep(600)"
+    )
+    argv = [sys.executable, "-m", "pytest", f"--flowbudget-impl={child(project, misdeed=misdeed)}"]
+    argv += [TWO_CHECKS[0], f"--flowbudget-timeout={100 if ending else 2}"]
+    pids = project.path / "pids"
+    with subprocess.Popen(
+        argv,
+        cwd=project.path,
+        env=project.env,
+        stdout=subprocess.DEVNULL,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        assert eventually(lambda: pids.exists() and pids.read_text())
+        if ending:
+            run.send_signal(ending)
+
+    assert eventually(lambda: not any(map(is_running, pids.read_text().split())))
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+def is_running(pid):
+    with contextlib.suppress(FileNotFoundError), open(f"/proc/{pid}/stat") as status:
+        return status.read().rpartition(")")[2].split()[0] != "Z"
+    with contextlib.suppress(ProcessLookupError):
+        return os.kill(int(pid), 0) is None
+    return False
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
+def test_numbers_errors_and_identity_cross_to_node_and_back(flowbudget, tmp_path):
+    flowbudget("init", "tally", "--node")
+    (tmp_path / "echo.mjs").write_text("""
+        import { serve } from "./flowbudget.mjs";
+        serve({
+          createBudget() { throw new RangeError("no"); },
+          totalSpend: (values) => values.map((value) => [typeof value, value]),
+        });""")
+    implementation = load("cmd:node echo.mjs", {}, 60)
+    adapter = implementation.adapter
+    try:
+        nan, *others = adapter.total_spend([math.nan, -math.inf, 2**64 + 1, 0.1 + 0.2, "é\n"])
+        controller = adapter.create_controller()
+        controller.abort()
+
+        assert (nan[0], math.isnan(nan[1])) == ("number", True)
+        assert others == [
+            ["number", -math.inf],
+            ["bigint", 2**64 + 1],
+            ["number", 0.1 + 0.2],
+            ["string", "é\n"],
+        ]
+        assert controller.signal is controller.signal
+        assert controller.signal.reason.name == "AbortError"
+        with pytest.raises(Exception, match="no") as raised:
+            adapter.create_budget(max=1)
+        assert raised.value.name == "RangeError"
+    finally:
+        close_all([implementation])

@@ -1,0 +1,115 @@
+"""`flowbudget run`, `explain` and `init`."""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from subjects import source_of
+
+from pytest_flowbudget.conformance.requirements import REQUIREMENTS
+
+SMOKE = Path(__file__).parent.parent / "testdata" / "smoke.scenario.json"
+TALLY = {"version": 1, "kind": "tally", "max": 100, "operations": [{"op": "start"}]}
+
+
+def test_the_smoke_scenario_prints_its_journal(flowbudget):
+    ran = flowbudget("run", SMOKE)
+    *_, ending = map(json.loads, ran.stdout.splitlines())
+
+    assert (ran.status, ran.stderr) == (0, "no findings\n")
+    assert ending["refusal"]["totals"]["dollars"] == 0.01215
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("FailedAttemptIsFree", 1), ("GuardAdapter", 0), ("TallyAdapter", 2)]
+)
+def test_it_runs_on_any_implementation_of_the_right_kind(flowbudget, name, status):
+    assert flowbudget("run", SMOKE, "--impl", source_of(name)).status == status
+
+
+def test_how_a_scenario_was_saved_does_not_matter(flowbudget, tmp_path):
+    resaved = json.dumps(json.loads(SMOKE.read_text()), indent="\t", sort_keys=True)
+    (tmp_path / "s.json").write_bytes(("\ufeff\n" + resaved).replace("\n", "\r\n\r\n").encode())
+
+    assert (
+        "spend.retries"
+        in flowbudget("run", "s.json", "--impl", source_of("FailedAttemptIsFree")).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "s.json:1: broken JSON"),
+        (
+            SMOKE.read_text().replace('"agent"', '"agnet"'),
+            "s.json:13: at $.runs[0].flow.steps[1].type",
+        ),
+        (
+            SMOKE.read_text().replace('"label": [', '"lable": ['),
+            "s.json:22: the usage names 'lable'",
+        ),
+        (SMOKE.read_text().replace("1500", "NaN"), "s.json:20: NaN is not"),
+        (
+            SMOKE.read_text().replace('"runs"', '"zone": "Mars", "runs"'),
+            "s.json:5: 'Mars' is no IANA zone",
+        ),
+        (
+            SMOKE.read_text().replace('"flow": {', '"at": "noon", "flow": {'),
+            "s.json:7: Invalid isoformat",
+        ),
+        (json.dumps(TALLY | {"version": 2}), "needs a newer"),
+        (json.dumps(TALLY | {"operations": [{"op": "abort_parent"}]}), 'needs "parent"'),
+        ("[" * 5000, "nested deeper"),
+        (" " * 5_000_000, "larger than the limit"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_a_bad_scenario_exits_with_2_and_says_where(flowbudget, tmp_path, text, message):
+    (tmp_path / "s.json").write_text(text)
+    ran = flowbudget("run", "s.json")
+
+    assert (ran.status, message in ran.stderr) == (2, True), ran.stderr
+
+
+def test_explain(flowbudget):
+    listed, one, typo = (
+        flowbudget("explain"),
+        flowbudget("explain", "gate.zero"),
+        flowbudget("explain", "gate.zeor"),
+    )
+
+    assert [line.split()[0] for line in listed.stdout.splitlines()] == list(REQUIREMENTS)
+    assert "Zero is a limit" in one.stdout
+    assert "test_gate.py::test_zero_is_a_limit[day]" in one.stdout
+    assert (typo.status, "gate.zero" in typo.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("kind", ["flow", "guard", "tally"])
+@pytest.mark.parametrize("node", [[], ["--node"]], ids=["python", "node"])
+def test_an_unfilled_scaffold_says_what_to_fill_in(project, kind, node):
+    if node and not shutil.which("node"):
+        pytest.skip("node is not installed")
+    command = project.flowbudget("init", kind, *node).stdout.partition("then run: pytest ")[2]
+    ran = project.pytest(*shlex.split(command), "-k", "invariant_02 or zero_is_a_limit")
+
+    assert (ran.status, ": fill in " in ran.stdout) == (1, True)
+
+
+def test_init_overwrites_nothing(flowbudget, tmp_path):
+    assert (
+        flowbudget("init", "tally", "--node").status
+        == flowbudget("init", "flow", "--node").status
+        == 0
+    )
+    (tmp_path / "flowbudget.mjs").write_text("mine")
+
+    assert (
+        flowbudget("init", "guard", "--node").status
+        == flowbudget("init", "tally", "--node").status
+        == 2
+    )
+    assert (tmp_path / "flowbudget.mjs").read_text() == "mine"
+    assert not (tmp_path / "guard_adapter.mjs").exists()

@@ -1,0 +1,91 @@
+"""testdata/v1 has what the first release stored. It is never edited, and must always open."""
+
+import io
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from subjects import source_of
+
+from pytest_flowbudget import reference, schemas
+from pytest_flowbudget._flows.bench import FlowBench
+from pytest_flowbudget._flows.scenario_json import to_json
+from pytest_flowbudget._kit.adapter import Implementation
+from pytest_flowbudget._kit.bench import Settings
+from pytest_flowbudget._kit.checks import all_checks
+from pytest_flowbudget._kit.running import Runner
+from pytest_flowbudget.engine import Attempt, Engine
+
+ROOT = Path(__file__).parent.parent
+V1 = ROOT / "testdata" / "v1"
+
+
+@pytest.mark.parametrize("name", ["journal.sqlite3", "journal.jsonl"])
+def test_a_journal_is_audited(flowbudget, name):
+    ran = flowbudget("audit", V1 / name, "--json", "--zone", "UTC")
+
+    assert (ran.status, json.loads(ran.stdout)["totals"]["dollars"]) == (0, 0.12)
+
+
+def test_the_engine_goes_on_from_a_stored_journal(tmp_path):
+    flow = {
+        "name": "triage",
+        "budget": "$0.10/day",
+        "steps": [{"id": "a", "type": "deterministic"}],
+    }
+    path = shutil.copy(V1 / "journal.sqlite3", tmp_path)
+    with Engine(lambda step: Attempt(), path, zone="UTC", now_ms=lambda: 1768482000000) as engine:
+        engine.export(exported := io.StringIO())
+
+        assert exported.getvalue() == (V1 / "journal.jsonl").read_text()
+        assert engine.run(flow).reason == "budget_exceeded"
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "faulty"),
+    [("flow", "Engine", "DayInUtc"), ("guard", "GuardAdapter", "GuardDayForgetsTokens")]
+    + [("tally", "TallyAdapter", "ClearKeepsTheFiredSignal")],
+)
+def test_a_scenario_is_replayed(flowbudget, name, right, faulty):
+    path = V1 / f"{name}.scenario.json"
+
+    assert [
+        flowbudget("run", path, "--impl", source_of(each)).status for each in (right, faulty)
+    ] == [0, 1]
+
+
+def test_a_snapshot_still_matches(project):
+    folder = shutil.copytree(V1 / "snapshot", project.path / "snapshot")
+
+    assert "1 snapshot passed" in project.pytest(cwd=folder).stdout
+
+
+def test_a_baseline_still_excuses(project):
+    faulty = source_of("ClearKeepsTheFiredSignal")
+    ran = project.kit(
+        faulty, f"--flowbudget-baseline={V1 / 'baseline.txt'}", "-k", "invariant_04 or invariant_03"
+    )
+
+    assert (ran.status, ran.named("known_failure")) == (0, {"tally.clear"})
+
+
+def test_a_report_still_fits_the_schema():
+    report = json.loads((V1 / "report.json").read_text())
+
+    schemas.validate("report", report)
+    assert report["version"] == 1
+
+
+def test_the_shipped_acceptance_scenarios_are_those_that_the_checks_play(monkeypatch):
+    played, examine = [], FlowBench.examine
+    monkeypatch.setattr(
+        FlowBench, "examine", lambda kit, each: played.append(each) or examine(kit, each)
+    )
+    runner = Runner(Implementation(reference, "reference"), Settings(), 60)
+    for check in all_checks():
+        if check.marker == "flowbudget_acceptance":
+            runner.run(check)
+
+    shipped = sorted((ROOT / "conformance" / "acceptance").glob("*.scenario.json"))
+    assert [json.loads(path.read_text()) for path in shipped] == list(map(to_json, played))
