@@ -29,7 +29,8 @@ class Blame(NamedTuple):
 
 class _Suspect(NamedTuple):
     control: _Control
-    verdict: str | Callable[[Lab, Case], _Requirements]
+    # `None` for what is taken out only to make the other experiments plainer.
+    verdict: str | Callable[[Lab, Case], _Requirements] | None
     simplifies: bool = True
 
 
@@ -38,12 +39,19 @@ def blame(lab: Lab, case: Case, detours: int = _MOST_DETOURS) -> Blame:
     if case.is_costly:
         at_midnight = finding.symptom is Symptom.CRASHED and controls.passes_midnight(case)
         return Blame(("window.mid_run" if at_midnight else finding.requirement,), case)
-    for suspect in _SUSPECTS.get(finding.symptom, ()) if is_must(finding.requirement) else ():
+    for suspect in _suspects(finding):
         if suspect is _ZERO and _misread_limit(case):
             return Blame((case.run.header_requirement,), case)
         tried, again = _rerun(lab, case, suspect.control)
-        if tried and not again:
-            return Blame(_verdict(lab, case, suspect), case)
+        if tried and not again and suspect.verdict:
+            named = (
+                (suspect.verdict,)
+                if isinstance(suspect.verdict, str)
+                else suspect.verdict(lab, case)
+            )
+            # A spend that is missing is missing, on whichever steps.
+            missing = ["spend.present"] * (finding.requirement == "spend.present")
+            return Blame(tuple(dict.fromkeys([*named, *missing])), case)
         if again and again.finding.is_echo and detours:
             return blame(lab, lab.cases(again.trial)[0], detours - 1)
         if again and suspect.simplifies:
@@ -55,11 +63,10 @@ def blame(lab: Lab, case: Case, detours: int = _MOST_DETOURS) -> Blame:
     return Blame((case.finding.requirement,), case)
 
 
-def _verdict(lab: Lab, case: Case, suspect: _Suspect) -> _Requirements:
-    named = (suspect.verdict,) if isinstance(suspect.verdict, str) else suspect.verdict(lab, case)
-    # A spend that is missing is missing, on whichever steps.
-    missing = ["spend.present"] * (case.finding.requirement == "spend.present")
-    return tuple(dict.fromkeys([*named, *missing]))
+def _suspects(finding: Finding) -> tuple[_Suspect, ...]:
+    if not is_must(finding.requirement):
+        return ()
+    return _SUSPECTS.get(finding.symptom, ()) + _OTHER_RUNS * (finding.part == "totals")
 
 
 def _rerun(lab: Lab, case: Case, control: _Control) -> tuple[bool, Case | None]:
@@ -226,6 +233,7 @@ _SUSPECTS: dict[Symptom, tuple[_Suspect, ...]] = {
     Symptom.REFUSED_A_RIGHT_HEADER: (_ZERO,),
     Symptom.RAN_UNPRICED: (_Suspect(controls.any_limit, "preflight.always_priced"),),
     Symptom.WRONG_TOTAL: (
+        _Suspect(controls.last_run_alone, None),
         _MID_RUN,
         _KEEPS_WORK,
         *_OTHER_RUNS,
@@ -233,6 +241,7 @@ _SUSPECTS: dict[Symptom, tuple[_Suspect, ...]] = {
         *_THE_DAY,
     ),
     Symptom.WRONG_ENTRY: (
+        _Suspect(controls.last_run_alone, None),
         _KEEPS_WORK,
         _Suspect(controls.any_limit, "spend.ungated", simplifies=False),
         _Suspect(controls.no_deterministic_step, "spend.deterministic", simplifies=False),

@@ -115,8 +115,9 @@ def one_dimension(case: Case) -> Scenarios:
 
 def dollars_instead(case: Case) -> Scenarios:
     limit = case.run.limit
-    if limit and limit.microdollars is None:
-        sign = 1 if case.finding.symptom is Symptom.STOPPED_EARLY else -1
+    is_early = case.finding.symptom is Symptom.STOPPED_EARLY
+    if limit and limit.microdollars is None and not (is_early and follows_a_free_step(case)):
+        sign = 1 if is_early else -1
         amount = case.totals.microdollars + sign * _half_a_step(case, "dollars")
         yield from edits.with_limit(case, limit.with_amounts({"dollars": amount}))
         if follows_a_free_step(case):
@@ -131,9 +132,8 @@ def follows_a_free_step(case: Case) -> bool:
 def _paid_instead(case: Case, limit: Limit) -> Scenarios:
     free = case.statement.observation.performed[case.finding.attempts - 1].step
     paid = Step(model=case.implementation.prices.models[0], attempts=(Attempt(True, 10_000),))
-    if case.finding.symptom is Symptom.OVERRAN:
-        for scenario in edits.with_steps(case, lambda _, step: paid if step == free else step):
-            yield from edits.with_limit(case, limit, scenario)
+    for scenario in edits.with_steps(case, lambda _, step: paid if step == free else step):
+        yield from edits.with_limit(case, limit, scenario)
 
 
 def no_other_flow(case: Case) -> Scenarios:
@@ -166,8 +166,12 @@ def _succeeding(step: Step, attempt: Attempt) -> Step:
 
 
 def no_earlier_run(case: Case) -> Scenarios:
-    if not _is_by_day(case) and case.finding.run:
-        yield case.scenario.with_runs([case.run])
+    if not _is_by_day(case):
+        yield from last_run_alone(case)
+
+
+def last_run_alone(case: Case) -> Scenarios:
+    yield case.scenario.with_runs([case.run])
 
 
 def _is_by_day(case: Case) -> bool:
@@ -258,7 +262,8 @@ def no_failed_attempt(case: Case) -> Scenarios:
 
 
 def only_successes(case: Case) -> Scenarios:
-    if _has_failures(case):
+    done = case.statement.observation.performed[case.finding.attempts - 1]
+    if done.number > 1 or not done.attempt.ok:
         yield from edits.with_steps(case, lambda _, step: _succeeding(step, step.plan()[-1]))
 
 
@@ -283,7 +288,10 @@ def no_deterministic_step(case: Case) -> Scenarios:
     model = case.implementation.prices.models[0]
 
     def paid(_: int, step: Step) -> Step:
-        return replace(step, type="llm", model=model) if step.type == "deterministic" else step
+        is_free = step.type == "deterministic"
+        return (
+            replace(step, type="llm", model=model, attempts=tuple(step.plan())) if is_free else step
+        )
 
     if any(s.id == case.finding.step and s.type == "deterministic" for s in case.run.steps):
         yield from edits.with_steps(case, paid)
@@ -310,7 +318,11 @@ def limit_between_the_totals(case: Case) -> Scenarios:
     if limit and (dimension in limit.amounts or limit.window == "run"):
         between = (case.finding.claimed + case.totals.of(dimension)) // 2
         spare = _succeeding(case.run.steps[-1], Attempt())
-        longer = case.run.with_steps([*case.run.steps, spare, spare])
+        going_on = [
+            replace(step, attempts=(*step.plan()[:-1], replace(step.plan()[-1], ok=True)))
+            for step in case.run.steps
+        ]
+        longer = case.run.with_steps([*going_on, spare, spare])
         scenario = case.scenario.with_runs([*case.scenario.runs[:-1], longer])
         yield from edits.with_limit(case, limit.with_amounts({dimension: between}), scenario)
 

@@ -43,7 +43,10 @@ class Preflight:
         wrong = [refusal for refusal in self.refusals if not self._is_warranted(refusal)]
         kinds = {refusal.get("kind") for refusal in self.refusals if refusal not in wrong}
         answered = _PRICE in kinds and self.unpriced or _SYNTAX in kinds
-        if self.due and not answered and (wrong or not kinds or self.unpriced):
+        misread = [refusal for refusal in wrong if refusal.get("kind") == _SYNTAX]
+        if misread:
+            yield self._wrongly_refused(misread[0])
+        elif self.due and not answered and (wrong or not kinds or self.unpriced):
             yield self._not_refused(self.due)
         elif wrong:
             yield self._wrongly_refused(wrong[0])
@@ -71,7 +74,7 @@ class Preflight:
             priced = isinstance(model, str) and model in self._prices
             requirement = "price.models" if priced else "preflight.missing_price"
             return Finding(requirement, Symptom.PLAIN, message)
-        if self.due or self._flaw:
+        if self._flaw or self.due and kind != _SYNTAX:
             return Finding(self._flaw or "preflight.missing_price", Symptom.PLAIN, message)
         if run.header is NO_HEADER:
             return Finding("spend.ungated", Symptom.PLAIN, message)

@@ -1,6 +1,7 @@
 """Trying scenarios on one implementation, and holding on to what went wrong."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
 
 from pytest_flowbudget._flows.account import Statement
 from pytest_flowbudget._flows.amounts import Amounts
@@ -26,9 +27,13 @@ class Case:
     def statements(self) -> list[Statement]:
         return self.trial.statements[: self.finding.run + 1]
 
-    @property
+    @functools.cached_property
     def scenario(self) -> Scenario:
-        return self.trial.scenario.with_runs(s.observation.run for s in self.statements)
+        """Without a kill that was never reached, which an experiment might reach."""
+        seen = (statement.observation for statement in self.statements)
+        return self.trial.scenario.with_runs(
+            s.run if s.killed else replace(s.run, kill_at=None) for s in seen
+        )
 
     @property
     def statement(self) -> Statement:
@@ -36,7 +41,7 @@ class Case:
 
     @property
     def run(self) -> Run:
-        return self.statement.observation.run
+        return self.scenario.runs[-1]
 
     @property
     def totals(self) -> Amounts:

@@ -10,6 +10,8 @@ from pytest_flowbudget._flows.lab import Case, Lab
 from pytest_flowbudget._flows.scenario import Attempt, Scenario, Step
 from pytest_flowbudget._kit.shrinking import cuts, shrink
 
+_FAR = 100_000_000  # $100, which reads better than the limit that an experiment put out of reach.
+
 
 def smallest_case(lab: Lab, found: Blame) -> Case:
     def still_failing(scenario: Scenario) -> Case | None:
@@ -30,9 +32,13 @@ def _simpler(case: Case) -> Iterator[Scenario]:
 
 def _candidates(case: Case) -> Iterator[Scenario]:
     runs = case.scenario.runs
+    is_far_below = bool(case.margins) and max(case.margins.values()) < -_FAR
+    if case.run.limit and is_far_below:
+        rounder = dict.fromkeys(case.margins, _FAR)
+        yield from edits.with_limit(case, case.run.limit.with_amounts(rounder))
     for edit in _step_edits(case):
-        yield from edits.with_steps_and_same_margins(case, edit)
         yield from edits.with_steps(case, edit)
+        yield from edits.with_steps_and_same_margins(case, edit)
     for index, run in enumerate(runs):
         for plainer in (replace(run, restart=False), replace(run, kill_at=None)):
             yield case.scenario.with_runs([*runs[:index], plainer, *runs[index + 1 :]])

@@ -47,7 +47,9 @@ def chart(case: Case) -> dict[str, Any] | None:
     if not limit or dimension not in limit.amounts or not (performed or case.finding.run):
         return None
     totals = [span.least.of(dimension) for span in statement.totals]
-    stopped = len(performed) < len(case.run.plan())
+    stopped = (
+        len(performed) < len(case.run.plan()) or statement.observation.reason == "budget_exceeded"
+    )
     return {
         "dimension": dimension,
         "limit": limit.amounts[dimension],
@@ -77,6 +79,8 @@ def _heading(case: Case, number: int, statement: Statement) -> str:
         parts.append(
             f"at {local_time(statement.observation.start_ms, scenario.zone)} ({scenario.zone})"
         )
+    if case.implementation.stops_at_limit:
+        parts.append("stops at equality")
     if run.restart and number > 1:
         parts.append("after a restart")
     return (f"run {number}: " if len(scenario.runs) > 1 else "") + ", ".join(parts)

@@ -1,0 +1,110 @@
+"""The manual's examples run, and what it says of the requirements and of files is so."""
+
+import json
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from pytest_flowbudget.conformance.requirements import REQUIREMENTS
+from pytest_flowbudget.schemas import validate
+
+ROOT = Path(__file__).parent.parent
+GUIDE = ROOT / "pytest_flowbudget" / "budget.md"
+PAGES = [ROOT / "README.md", GUIDE, *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+def save_examples(project, page, language="python"):
+    """An example's first line is a comment with its file's name."""
+    for block in blocks(ROOT / page, language):
+        project.write(block.split()[1], block)
+
+
+def test_the_readmes_adapter_finds_what_the_readme_shows(project):
+    pytest.importorskip("agentbudget")
+    save_examples(project, "README.md")
+    (shown,) = blocks(ROOT / "README.md", "text")
+
+    assert shown in project.pytest("--flowbudget-impl=my_adapter.py", "-k", "gate.exact").stdout
+
+
+@pytest.mark.parametrize(
+    ("page", "source"),
+    [("adapters", "flow_adapter.py"), ("adapters", "tally_adapter.py"), ("running", "mine")],
+)
+def test_the_example_adapters_pass(project, page, source):
+    save_examples(project, f"docs/{page}.md")
+
+    assert project.kit(source, "-m", "flowbudget_acceptance or flowbudget_invariant").status == 0
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
+def test_the_javascript_adapter_passes(project):
+    project.flowbudget("init", "tally", "--node")
+    save_examples(project, "docs/adapters.md", "js")
+    shutil.copy(ROOT / "examples" / "node" / "budget.mjs", project.path)
+
+    assert project.kit("cmd:node tally_adapter.mjs", "-m", "flowbudget_invariant").status == 0
+
+
+def test_the_example_tests_pass_and_fail_as_shown(project):
+    save_examples(project, "docs/own-tests.md")
+    assert "3 passed" in project.pytest("--snapshot-update").stdout
+    example = project.path / "test_triage.py"
+    example.write_text(example.read_text().replace("claude-sonnet-4-6", "claude-opus-4-7"))
+    failure = project.pytest("test_triage.py").stdout
+
+    (shown,) = blocks(ROOT / "docs" / "own-tests.md", "text")
+    assert [line for line in shown.splitlines() if line not in failure] == []
+
+
+@pytest.mark.parametrize(
+    "page", [GUIDE, ROOT / "docs" / "reference-engine.md"], ids=["tally", "engine"]
+)
+def test_the_library_examples_run(project, page):
+    (example,) = blocks(page, "python")
+    ran = project.run(sys.executable, "-c", example)
+
+    assert (ran.status, ran.stderr) == (0, "")
+
+
+def test_the_example_commands_run(flowbudget, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
+    commands = [shlex.split(line)[1:] for line in lines if line.startswith("flowbudget ")]
+
+    assert [flowbudget(*command).status for command in commands] == [0, 0]
+
+
+def test_the_protocols_messages_fit_its_schema():
+    page = ROOT / "docs" / "protocol.md"
+    lines = "".join(blocks(page, "json") + blocks(page, "text")).splitlines()
+
+    assert len(lines) > 10
+    for line in lines:
+        validate("protocol", json.loads(line.lstrip("<> ")))
+
+
+def test_the_contracts_page_is_in_step_with_the_requirements():
+    rows = re.findall(
+        r"^\| `(\w+\.\w+)` \| (.*) \|$", (ROOT / "docs" / "contracts.md").read_text("utf-8"), re.M
+    )
+
+    assert rows == [
+        (id, f"{each.level} | {each.invariant or 'yes' * ('guard' in each.binds)} | {each.rule}")
+        for id, each in REQUIREMENTS.items()
+    ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+
+    assert [target for target in targets if not (page.parent / target).exists()] == []
