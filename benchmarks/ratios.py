@@ -133,7 +133,7 @@ def day(folder):
 
     def one_step(name):
         def timer():
-            """On a new engine each time, so that nothing is cached; with no fsync to hide behind."""
+            """On a new engine, so that nothing is cached; with no fsync to hide behind."""
             options = {"zone": "UTC", "now_ms": lambda: NOON_MS, "fsync": False}
             with Engine(lambda step: Attempt(True, 1000, 200), folder / name, **options) as engine:
                 started = time.perf_counter()

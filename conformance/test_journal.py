@@ -37,7 +37,11 @@ def test_no_entry_type_speaks_of_budget_or_spend(kit: FlowBench, kind: str) -> N
 def test_entries_with_no_spend_are_read_and_the_others_add_up(
     kit: FlowBench, without: list[int]
 ) -> None:
-    spends = [Amounts(1000, 200, 6000, 25), Amounts(50, 7, 255, 1300), Amounts(0, 0, 0, 19)]
+    spends = [
+        Amounts(1_000_000, 200_000, 6_000_000, 25),
+        Amounts(50, 7, 255, 1300),
+        Amounts(0, 0, 0, 19),
+    ]
     spends += [spends[1]] * 2  # Two attempts of one step, which used the same.
     journal: list[dict[str, Any]] = []
     expected = Amounts()

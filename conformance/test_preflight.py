@@ -62,6 +62,14 @@ def test_the_model_in_force_is_the_steps_else_the_flows_else_the_default(kit: Fl
     kit.play(kit.run(kit.ample(), steps[1:], model=None), attempts=1)
 
 
+@check("preflight.missing_price", only="flow")
+def test_an_unpriced_model_that_no_step_uses_is_refused_or_ignored(kit: FlowBench) -> None:
+    kit.require("pricing")
+    steps = [kit.step(model=kit.models[0]), kit.step(type="deterministic")]
+    kit.play(kit.run(kit.ample(), steps, model=UNPRICED))
+    kit.play(kit.run(kit.ample(), steps, model=None), default_model=UNPRICED)
+
+
 @check("preflight.always_priced", header=["none", "tokens", "wallclock"])
 def test_a_price_is_needed_when_no_dollars_are_limited(kit: FlowBench, header: str) -> None:
     budget = NO_HEADER if header == "none" else kit.ample(header)

@@ -16,16 +16,17 @@ BYTES_PER_CYCLE = 4
 ROUNDS = (200, 500, 500, 5000)
 
 
-@check("tally.no_retention", read={"unread": False, "read": True})
-def test_memory_does_not_grow_with_start(kit: TallyBench, read: bool) -> None:
+@check("tally.no_retention", state=["unread", "read", "exhausted"])
+def test_memory_does_not_grow_with_start(kit: TallyBench, state: str) -> None:
     kit.require("parent", "start")
     with _collecting_cheaply(kit), kit.by_hand() as hand:
         parent = hand.controller()
         budget = hand.budget(max=100, signal=hand.read(parent, "signal")[0])
+        hand.invoke(budget, "consume", {"amount": 100 if state == "exhausted" else 0})
 
         def cycle() -> None:
             hand.invoke(budget, "start")
-            if read:
+            if state != "unread":
                 hand.read(budget, "signal")
 
         leaks = all(_growth(cycle, cycles) > BYTES_PER_CYCLE * cycles for cycles in ROUNDS)
@@ -42,17 +43,19 @@ def test_a_signal_with_a_listener_outlives_its_budget(kit: TallyBench, starts: i
     calls: list[object] = []
     with _collecting_cheaply(kit), kit.by_hand() as hand:
         parent = hand.controller()
-        budget = hand.budget(max=100, signal=hand.read(parent, "signal")[0])
-        for _ in range(starts):
-            hand.invoke(budget, "start")
-        hand.invoke(
-            hand.read(budget, "signal")[0], "add_listener", lambda *_, **__: calls.append(1)
-        )
+        for listeners in (1, 2):
+            budget = hand.budget(max=100, signal=hand.read(parent, "signal")[0])
+            for _ in range(starts):
+                hand.invoke(budget, "start")
+            for _ in range(listeners):
+                hand.invoke(
+                    hand.read(budget, "signal")[0], "add_listener", lambda *_, **__: calls.append(1)
+                )
         del budget
         gc.collect()
         hand.invoke(parent, "abort", KitReason("parent"))
-    problem = "the budget was dropped and garbage collected; then the parent's abort went unheard"
-    kit.expect(calls, "tally.no_retention", problem)
+    problem = "two budgets were dropped and garbage collected; at the parent's abort, "
+    kit.expect(len(calls) >= 3, "tally.no_retention", f"{problem}{len(calls)} of 3 listeners ran")
 
 
 @contextlib.contextmanager

@@ -43,5 +43,5 @@ def lay_out(chart: dict[str, Any]) -> dict[str, Any]:
         if should is None
         else mark(should, "should stop here"),
         "did": mark(last, "ran to the end" if did is None else "stopped here"),
-        "stopped_rightly": should == did or should == last,
+        "stopped_rightly": should in (did, last),
     }
