@@ -60,7 +60,9 @@ def _compare_journal(kit: FlowBench, trial: Trial, name: str, requirement: str) 
         return
     path = Path(__file__).parent / "acceptance" / f"{name}.journal.jsonl"
     expected = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
-    journal = [entry for seen in trial.observations for entry in owed_entries(seen.journal)]
+    journal = [
+        entry for seen in trial.observations for entry in owed_entries(seen.journal, one_run=True)
+    ]
     for entry in expected + journal:
         for field, feature in (("wallclock_ms", "clock"), ("dollars", "pricing")):
             if not kit.supports(feature):

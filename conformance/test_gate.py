@@ -159,6 +159,13 @@ def test_the_refusal_has_the_totals_the_limit_and_the_step(kit: FlowBench, kind:
     kit.play(run, attempts=3, ends=STOPPED)
 
 
+@check("gate.refusal", "spend.retries", "gate.before_retry")
+def test_the_refusal_names_a_step_that_crossed_as_it_failed(kit: FlowBench) -> None:
+    plain = kit.step()
+    run = kit.run(kit.limit_between("any", [plain] * 2), [plain, kit.step(failures=1), plain])
+    kit.play(run, attempts=2, ends=STOPPED)
+
+
 @check("gate.refusal")
 def test_the_refusal_may_have_several_limits_crossed_at_once(kit: FlowBench) -> None:
     steps = [kit.step()] * 3

@@ -44,7 +44,11 @@ VALUES: dict[str, list[Any]] = {
     ],
     "tokens": [{"tokens": v} for v in (-1, math.nan, math.inf, True, False, "100", 1000.5)],
     "wallclock": [{"wallclock": v} for v in ("soon", "", "-5s", "s", "5 fortnights", "5x", True)],
-    "unknown_key": [{"tokens": 1000, "dolars": 0.1}, {"dollars": 1, "token": 5}],
+    "unknown_key": [
+        {"tokens": 1000, "dolars": 0.1},
+        {"dollars": 1, "token": 5},
+        {"dollars": 1, "window": "day"},
+    ],
     "beside_a_right_one": [{"dollars": 1, "tokens": -1}, {"tokens": 10**6, "dollars": math.nan}],
 }
 NEAR_MISSES = {

@@ -5,6 +5,7 @@ import itertools
 from pytest_flowbudget._flows.bench import FlowBench
 from pytest_flowbudget._flows.headers import NO_HEADER
 from pytest_flowbudget._kit.checks import check
+from pytest_flowbudget._kit.errors import Unsupported
 from pytest_flowbudget._kit.prices import STANDARD_PRICES
 
 UNPRICED = "unpriced-model"
@@ -70,6 +71,13 @@ def test_an_unpriced_model_that_no_step_uses_is_refused_or_ignored(kit: FlowBenc
     kit.play(kit.run(kit.ample(), steps, model=None), default_model=UNPRICED)
 
 
+@check("preflight.missing_price", only="flow")
+def test_preflight_comes_before_the_gate_on_an_exceeded_day(kit: FlowBench) -> None:
+    limit = kit.limit_between("day", [kit.step()])
+    runs = [kit.run(limit, [kit.step(model=model)]) for model in (None, UNPRICED)]
+    kit.play(*runs, attempts=[1, 0], ends="budget_missing_price")
+
+
 @check("preflight.always_priced", header=["none", "tokens", "wallclock"])
 def test_a_price_is_needed_when_no_dollars_are_limited(kit: FlowBench, header: str) -> None:
     budget = NO_HEADER if header == "none" else kit.ample(header)
@@ -99,6 +107,8 @@ def test_the_same_flow_gets_the_same_refusals(kit: FlowBench) -> None:
 @check("price.models", model=STANDARD_PRICES.keys())
 def test_a_standard_model_has_positive_prices(kit: FlowBench, model: str) -> None:
     kit.require("pricing")
+    if kit.implementation.prices.prices.keys().isdisjoint(STANDARD_PRICES):
+        raise Unsupported("its own prices are for none of the standard models")
     declared = kit.implementation.prices.prices.get(model)
     kit.expect(model in kit.models, "price.models", f"prices gives {model} {declared or 'no row'}")
     for tokens in ((1_000_000, 0), (0, 1_000_000)) if model in kit.models else ():

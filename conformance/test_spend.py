@@ -36,36 +36,45 @@ def test_a_header_is_not_remembered_by_a_run_with_none(kit: FlowBench, kind: str
 def test_tokens_are_counted_once_on_their_own_step(kit: FlowBench, step_type: str) -> None:
     steps = [kit.step(*usage, type=step_type) for usage in [*USAGES, (3_000_000_000, 70_000)]]
     run = kit.run(kit.recording("tokens"), steps)
-    kit.play(run, run, attempts=[8, 8])
+    kit.require_totals(kit.play(run, run, attempts=[8, 8]), "tokens")
 
 
 @check("spend.dollars", step_type=["llm", "agent"])
 def test_dollars_are_tokens_times_the_models_price(kit: FlowBench, step_type: str) -> None:
     usages = [(10_000, 0), (0, 10_000), (12_345, 678), (1_000_000, 200_000)]
     steps = [kit.step(*usage, type=step_type, model=m) for usage in usages for m in kit.models[:12]]
-    kit.play(kit.run(kit.recording("dollars"), steps), ends="success")
+    kit.require_totals(
+        kit.play(kit.run(kit.recording("dollars"), steps), ends="success"), "dollars"
+    )
 
 
 @check("spend.dollars")
 def test_a_one_token_step_is_not_rounded_away(kit: FlowBench) -> None:
     for usage in ((1, 0), (0, 1)):
         steps = [kit.step(*usage, model=model, exact=True) for model in kit.models[:12]]
-        kit.play(kit.run(kit.recording("dollars"), steps), ends="success")
+        kit.require_totals(
+            kit.play(kit.run(kit.recording("dollars"), steps), ends="success"), "dollars"
+        )
 
 
 @check("spend.dollars")
 def test_a_step_is_priced_at_its_own_model_else_the_flows_else_the_default(kit: FlowBench) -> None:
     own, flows, default = (kit.models * 3)[:3]
-    steps = [kit.step(), kit.step(model=own), kit.step()]
+    failures = int(kit.supports("retries"))
+    steps = [
+        kit.step(type=step_type, model=model, failures=failures)
+        for step_type in ("llm", "agent")
+        for model in (None, own, None)
+    ]
     budget = kit.recording("dollars")
     runs = [kit.run(budget, steps, model=flows), kit.run(budget, steps, model=None)]
-    kit.play(*runs, default_model=default, attempts=[3, 3])
+    kit.play(*runs, default_model=default, ends="success")
 
 
 @check("spend.wallclock", step_type=STEP_TYPES)
 def test_wallclock_is_how_long_the_attempt_took(kit: FlowBench, step_type: str) -> None:
-    durations = [1234, 0, 1, 999, 61_001, 90_000_000]
-    kit.play(kit.run(NO_HEADER, [kit.step(ms=ms, type=step_type) for ms in durations]), attempts=6)
+    durations = [1234, 0, 1001, 1, 999, 4015, 61_001, 90_000_000]
+    kit.play(kit.run(NO_HEADER, [kit.step(ms=ms, type=step_type) for ms in durations]), attempts=8)
 
 
 @check(

@@ -109,7 +109,12 @@ def test_a_token_budget_charges_the_field_that_its_scope_names(kit: TallyBench, 
 
 @check(
     "tally.bad_charge",
-    bad={"negative": consume(-50), "nan": consume(math.nan), "raising": CONSUME_RAISING},
+    bad={
+        "negative": consume(-50),
+        "fraction": consume(-0.5),
+        "nan": consume(math.nan),
+        "raising": CONSUME_RAISING,
+    },
 )
 def test_a_bad_charge_leaves_the_total_as_it_was(kit: TallyBench, bad: Operation) -> None:
     kit.play(bad, consume(80), bad, consume(20), bad, consumed=100)

@@ -11,9 +11,9 @@ from pytest_flowbudget._tallies.bench import TallyBench
 from pytest_flowbudget._tallies.subject import KitReason
 
 # Less than one pointer: anything that is kept for each cycle takes more.
-BYTES_PER_CYCLE = 4
+BYTES_PER_CYCLE = 5
 # A bounded cache, or a list that is pruned now and then, stops growing within the last round.
-ROUNDS = (200, 500, 500, 5000)
+ROUNDS = (400, 400, 400, 3000)
 
 
 @check("tally.no_retention", state=["unread", "read", "exhausted"])

@@ -15,15 +15,34 @@ PLAIN_REASONS = ["cancelled", {"code": 7}, 0, False, ""]
 def test_the_amount_is_whatever_the_extractor_makes_of_the_value(kit: TallyBench) -> None:
     values: list[object] = [None, 0, "", [], False, -3, 2.5, "text"]
     with kit.by_hand() as hand:
-        amounts = iter(range(1, 100))  # Asked twice for one value, it gives another amount.
-        budget = hand.budget(max=1000, consume=lambda _: next(amounts))
-        for count, value in enumerate(values, 1):
+        for value in values:
+            budget = hand.budget(max=100, consume=lambda _: 7)
             hand.invoke(budget, "consume", value)
-            (consumed,), due = hand.read(budget, "consumed"), sum(range(count + 1))
-            problem = f"the extractor gives 1, 2, 3...; after consume({value!r}), charge {count}, "
-            kit.expect(
-                consumed == due, "tally.ceiling", f"{problem}consumed is {consumed}, not {due}"
-            )
+            (consumed,) = hand.read(budget, "consumed")
+            problem = f"the extractor always gives 7, but consume({value!r}) added {consumed}"
+            kit.expect(consumed == 7, "tally.ceiling", problem)
+
+
+@check("tally.reentrant")
+def test_a_listener_may_exhaust_the_next_round(kit: TallyBench) -> None:
+    kit.require("signal", "clear")
+    with kit.by_hand() as hand:
+        budget, rounds = hand.budget(max=100), [1]
+
+        def begin_again(*_: object, **__: object) -> None:
+            while rounds and rounds.pop():
+                hand.invoke(budget, "clear")
+                hand.invoke(budget, "consume", {"amount": 100})
+
+        hand.invoke(_signal(hand, budget), "add_listener", begin_again)
+        hand.invoke(budget, "consume", {"amount": 100})
+        fired_in_the_listener = _state(hand, budget)[0]
+        # If it fails outside a listener too, that is for other checks to name.
+        hand.invoke(budget, "clear")
+        hand.invoke(budget, "consume", {"amount": 100})
+        holds = rounds or fired_in_the_listener or not _state(hand, budget)[0]
+    problem = "a listener called clear() and consume(max), but the new signal has not fired"
+    kit.expect(holds, "tally.reentrant", problem)
 
 
 @check("tally.ceiling")

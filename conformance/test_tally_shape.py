@@ -34,7 +34,7 @@ def test_invariant_08_the_id_is_the_callers_or_a_new_uuid(kit: TallyBench) -> No
     factories = ["create_budget", "create_token_budget"]
     with kit.by_hand() as hand:
         for factory in filter(kit.implementation.member, factories):
-            for given in ("nightly", "", " Mixed Case "):
+            for given in ("nightly", "", " Mixed Case ", "5C1E0F4A9B7D4E21A3C68D90F2B41E77"):
                 (kept,) = hand.read(hand.budget(factory, max=1, id=given), "id")
                 kit.expect(
                     kept == given, "tally.identity", f"{factory} made id={given!r} {brief(kept)}"

@@ -16,6 +16,11 @@ PLAIN: dict[str, Sample] = {
     "claude_json": ("claude", json.dumps(claude_result({SONNET: Tokens(2500, 310)})), (2500, 310)),
     "claude_stream": ("claude", claude_stream({SONNET: Tokens(1200, 45)}), (1200, 45)),
     "claude_blocks": ("claude", claude_stream({SONNET: Tokens(81, 9000)}, blocks=3), (81, 9000)),
+    "claude_error": (
+        "claude",
+        json.dumps(claude_result({SONNET: Tokens(70, 8)}, ok=False)),
+        (70, 8),
+    ),
     "codex": ("codex", codex_stream(Tokens(10_000, 205)), (10_000, 205)),
     "codex_items": (
         "codex",

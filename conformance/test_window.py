@@ -4,6 +4,7 @@ Unless a check says otherwise, the limit is two and a half steps. After a run of
 next takes one step if that run counts, and three if it does not.
 """
 
+from dataclasses import replace
 from typing import Any
 
 from pytest_flowbudget._flows.amounts import DIMENSIONS
@@ -68,10 +69,13 @@ def test_a_guards_day_may_be_in_tokens(kit: FlowBench) -> None:
     limit = kit.limit_between("tokens", [step] * 3).per("day")
     first = kit.run(limit, [step] * 2)
     kit.play(first, kit.run(limit, [step] * 4), attempts=COUNTED)
+    kit.play(kit.run(limit, [step] * 3), first, attempts=[3, 0])
     if kit.supports("restart"):
         kit.play(first, kit.run(limit, [step] * 4, restart=True), attempts=COUNTED)
     if kit.supports("clock"):
         kit.play(first, kit.run(limit, [step] * 4, at="2026-01-16T00:00 UTC"), attempts=NOT_COUNTED)
+        overnight = [step, step, kit.step(0, 0, ms=120_000), *[step] * 5]
+        kit.play(kit.run(limit, overnight, at="2026-01-15T23:59 UTC"), attempts=6)
 
 
 @check("window.day")
@@ -156,6 +160,25 @@ def test_past_midnight_a_run_is_gated_on_the_new_day(kit: FlowBench, zone: str) 
     kit.play(kit.run(limit, [paid, paid, wait, *[paid] * 5], at=at), zone=zone, attempts=6)
     overnight = kit.run(limit, [wait, paid, paid], at=at)
     kit.play(overnight, _run(kit, 4), zone=zone, attempts=[3, 1])
+
+
+@check("window.mid_run")
+def test_so_it_is_past_a_second_midnight_and_between_retries(kit: FlowBench) -> None:
+    limit, paid, wait = _run(kit, 1).limit, kit.step(), kit.step(0, 0, ms=86_400_000)
+    at = "2026-01-15T12:00 UTC"
+    kit.play(kit.run(limit, [wait, paid, paid, wait, *[paid] * 5], at=at), attempts=7)
+    if kit.supports("retries") and not kit.is_guard:
+        failures = (replace(step.attempts[0], ok=False) for step in (wait, paid))
+        retried = replace(paid, retries=2, attempts=(*failures, paid.attempts[0]))
+        kit.play(kit.run(limit, [paid, paid, retried], at=at), attempts=5)
+
+
+@check("window.day")
+def test_what_is_stored_for_the_day_is_exact(kit: FlowBench) -> None:
+    steps = [kit.step(1234, 567), kit.step(89, 1), kit.step(89, 1)]
+    for plus, attempts in ((0, 2), (-1, 1)):
+        limit = kit.limit("day", steps, plus)
+        kit.play(kit.run(limit, steps[:2]), kit.run(limit, steps[2:] * 3), attempts=[2, attempts])
 
 
 @check("window.per_flow", kind=["day", "any"])

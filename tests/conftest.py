@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ import hypothesis
 import pytest
 
 TESTS = Path(__file__).parent
+# The kit makes and removes a folder for each scenario, which is much quicker in memory.
+SCRATCH = "/dev/shm" if os.access("/dev/shm", os.W_OK) else tempfile.gettempdir()
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
@@ -71,6 +74,7 @@ class Project:
         return Ran(done.returncode, done.stdout, done.stderr)
 
     def pytest(self, *arguments, cwd=None):
+        self.env["TMPDIR"] = SCRATCH
         quiet = ["-p", "no:asyncio", "-p", "no:anyio", "-p", "no:pytest_cov"]
         return self.run(sys.executable, "-P", "-m", "pytest", *quiet, *arguments, cwd=cwd)
 
@@ -113,3 +117,8 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real data is not beside the repository")
     return folder
+
+
+@pytest.fixture
+def scratch_in_memory(monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", SCRATCH)

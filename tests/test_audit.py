@@ -251,3 +251,26 @@ def test_fractions_of_a_microdollar_add_up(audit):
     ran = audit(lines(run(100, "$0.000015/run", spend=cheap)).replace("claude-sonnet-4-6", "mini"))
 
     assert (ran.found, ran.report["totals"]["dollars"]) == ([], 0.000015)
+
+
+def test_a_run_in_two_exports_is_counted_once(audit):
+    first, second = (run(1, "$0.10/day", id=letter * 32, at=NOON + ord(letter)) for letter in "ab")
+    ran = audit(first, first + second)
+
+    assert (ran.found, ran.report["totals"]["dollars"], ran.report["repeated_runs"]) == (
+        [],
+        0.12,
+        1,
+    )
+
+
+def test_a_header_that_the_contract_leaves_open_is_still_enforced(audit):
+    header = {"dollars": 0.1, "wallclock": "1d", "tokens": None}
+
+    assert audit(run(3, header)).found == [("gate.exceeded", "0.jsonl", 6)]
+
+
+def test_equal_steps_on_one_line(audit):
+    entries = run(1) + [{k: v for k, v in e.items() if k != "model"} for e in run(1)]
+
+    assert audit(json.dumps(entries)).status == 0

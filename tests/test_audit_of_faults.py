@@ -13,6 +13,7 @@ from pytest_flowbudget._flows.lab import Lab
 from pytest_flowbudget._kit.adapter import Implementation
 from pytest_flowbudget._kit.sandbox import Sandbox
 
+pytestmark = pytest.mark.usefixtures("scratch_in_memory")
 ENGINES = [subject for subject in LEGAL if hasattr(subject, "run_flow")]
 
 

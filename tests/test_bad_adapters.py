@@ -24,8 +24,9 @@ FLOW = "from pytest_flowbudget.reference import run_flow as reference\n"
         ("run_flow = create_guard = lambda a, b: 0", "both run_flow and create_guard"),
         (TALLY + "unsupported = {'dolars'}", "'dolars', which is no feature"),
         (TALLY + "unsupported = 'day'", "unsupported must be names"),
-        (TALLY + "prices = {'m': 3}", "prices must be {model: (input, output)}"),
+        (TALLY + "prices = {'m': 3}", "prices must be {model: [input, output]}"),
         (TALLY + "refusal_errors = ['Oops']", "refusal_errors must be a tuple of exception types"),
+        (TALLY + "unsuported = {'day'}", "Rename it unsupported"),
         (TALLY + "guide = 'missing.md'", "there is none at 'missing.md'"),
     ],
 )

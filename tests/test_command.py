@@ -18,7 +18,7 @@ def test_the_smoke_scenario_prints_its_journal(flowbudget):
     ran = flowbudget("run", SMOKE)
     *_, ending = map(json.loads, ran.stdout.splitlines())
 
-    assert (ran.status, ran.stderr) == (0, "no findings\n")
+    assert (ran.status, ran.stderr) == (0, "no findings on reference\n")
     assert ending["refusal"]["totals"]["dollars"] == 0.01215
 
 

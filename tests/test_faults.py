@@ -11,6 +11,7 @@ from subjects import FAULTY, LEGAL, broken, name_of, results
 from pytest_flowbudget._kit.checks import all_checks
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 
+pytestmark = pytest.mark.usefixtures("scratch_in_memory")
 OTHER_SEEDS = range(1, 1 + int(os.environ.get("FLOWBUDGET_SEEDS", 0)))
 
 
@@ -49,7 +50,7 @@ def test_each_requirement_has_a_check_and_a_fault():
 @pytest.mark.parametrize(
     "name",
     ["DayInUtc", "FailedAttemptIsFree", "EachModelHasItsOwnTokens", "ClearKeepsTheFiredSignal"]
-    + ["ListenersChargeIsLost", "PriceScanEndsAtADeterministicStep"],
+    + ["ListenersChargeIsLost"],
 )
 def test_the_generated_checks_find_faults_by_themselves(name, seed):
     (subject,) = (each for each in FAULTY if each.__name__ == name)

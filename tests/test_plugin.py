@@ -83,7 +83,11 @@ def test_the_flag_adds_the_kit_beside_the_users_tests_and_fixtures(project):
 @pytest.mark.parametrize(
     ("selection", "count"),
     [(["-m", "flowbudget_acceptance"], 5), (["-k", "gate.zero"], 4), ([ZERO], 4)]
-    + [([f"{ZERO}[reference-day]"], 1), (["./flowbudget/test_acceptance.py"], 5)],
+    + [
+        ([f"{ZERO}[reference-day]"], 1),
+        ([f"{ZERO}[day]"], 1),
+        (["./flowbudget/test_acceptance.py"], 5),
+    ],
 )
 def test_a_selection_makes_the_verdict_partial(project, selection, count):
     ran = project.kit("reference", *selection)

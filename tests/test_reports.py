@@ -85,6 +85,7 @@ def test_the_page_is_one_file_with_a_chart(reports):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_chromium_shows_the_hostile_text_as_text(reports):
+    del reports.env["TMPDIR"]
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     flags += " --disable-component-update --disable-sync --dump-dom --user-data-dir=profile"
     flags += " --no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else ""

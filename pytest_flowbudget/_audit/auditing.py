@@ -8,6 +8,7 @@ from typing import Any
 from pytest_flowbudget._audit.auditor import Auditor
 from pytest_flowbudget._audit.envelope import Numbered
 from pytest_flowbudget._audit.merging import stretches
+from pytest_flowbudget._audit.repeats import Repeats
 from pytest_flowbudget._audit.sources import name_of, read_entries
 from pytest_flowbudget._audit.windows import Budget
 from pytest_flowbudget._kit.prices import PriceTable
@@ -29,7 +30,7 @@ def audit(
     on_progress: Callable[[int], None] = lambda _: None,
 ) -> dict[str, Any]:
     """Raises `InputError`. With no zone, days are the machine's."""
-    auditor = Auditor(budget, zone, prices)
+    auditor, repeats = Auditor(budget, zone, prices), Repeats()
 
     def open_journal(path: Path) -> Iterator[Numbered]:
         torn = auditor.books.torn_lines
@@ -37,6 +38,8 @@ def audit(
 
     distinct = list({path.resolve(): path for path in paths}.values())
     for file, entries in stretches(distinct, open_journal):
+        if len(distinct) > 1:
+            entries = repeats.without(file, entries)
         while auditor.judge(file, itertools.islice(entries, _BATCH)) == _BATCH:
             on_progress(auditor.books.entries)
     books = auditor.finish()
@@ -44,4 +47,4 @@ def audit(
     books.findings.sort(key=lambda finding: (order[finding["file"]], finding["line"]))
     unseen = (id for id in _BEYOND_A_JOURNAL if id not in books.finding_counts)
     books.not_judged |= dict.fromkeys(unseen, _NEEDS_THE_ENGINE)
-    return books.as_json() | {"zone": zone}
+    return books.as_json() | {"zone": zone, "repeated_runs": repeats.runs}

@@ -4,6 +4,7 @@ The loop here runs for every entry of a very long journal, so it only adds, and 
 cheapest way that all is well. Anything unusual goes to the rules, which have the last word.
 """
 
+import itertools
 from collections import deque
 from collections.abc import Iterable
 from typing import Any
@@ -16,6 +17,7 @@ from pytest_flowbudget._audit.spend_rules import SpendRules
 from pytest_flowbudget._audit.windows import Budget, Calendar, envelope_budget
 from pytest_flowbudget._flows.amounts import Amounts
 from pytest_flowbudget._flows.entries import amounts_of, is_new_verb, spend_flaw
+from pytest_flowbudget._flows.headers import LEFT_OPEN
 from pytest_flowbudget._kit.prices import PriceTable
 from pytest_flowbudget._kit.text import brief
 
@@ -37,6 +39,7 @@ class Auditor:
         self._latest: dict[str, RunState] = {}
         self._ended: deque[RunState] = deque()
         self._cheapest_step_kept = (-1, -1)
+        self._ranks = itertools.count(0, -1)
 
     def judge(self, file: str, entries: Iterable[Numbered]) -> int:
         """Returns how many there were."""
@@ -79,6 +82,7 @@ class Auditor:
             run.pending is not None
             or run.last_status == "failed"
             or type(step_id) is not str
+            or step_id == run.last_step
             or budget
             and (
                 budget.flaw
@@ -138,7 +142,7 @@ class Auditor:
             model = _label(model)
         self._book(run, model, tokens_in, tokens_out, cost, ms)
         if (cost, ms) > self._cheapest_step_kept:
-            row = (cost, ms, -self.books.entries - line, tokens_in, tokens_out, file, line)
+            row = (cost, ms, next(self._ranks), tokens_in, tokens_out, file, line)
             steps = self.books.costliest_steps
             keep_costliest(steps, MOST_STEPS, (*row, _label(step_id), _label(run.run_id), model))
             self._cheapest_step_kept = steps[0][:2] if len(steps) == MOST_STEPS else (-1, -1)
@@ -183,7 +187,7 @@ class Auditor:
         if day and day is not run.day:
             run.move_to(day)
         elif run.budget and run.budget.by_day and not run.day:
-            self.books.not_judged["window.day"] = "some entries have no at_ms"
+            self.books.not_judged["window.day"] = "some entries have no at_ms in epoch milliseconds"
 
     def _start(self, entry: Entry, file: str, line: int) -> RunState:
         run = self._new_run(entry, file, line)
@@ -220,7 +224,11 @@ class Auditor:
         if run_id is None:
             run = self._latest.get(file)
             is_new = (
-                run and run.has_ended and not run.has_started and entry["type"] != "run.completed"
+                run
+                and run.has_ended
+                and run.reason in ENDINGS
+                and not run.has_started
+                and entry["type"] != "run.completed"
             )
             run = None if is_new or run and run.is_closed else run
         else:
@@ -266,8 +274,8 @@ class Auditor:
         for finding in run.ending_findings:
             books.find(*finding)
         books.unfinished_runs += run.reason is None
-        if run.budget is None:
-            books.not_judged["gate.exceeded"] = "some runs give no budget; see --budget"
+        if run.budget is None or run.budget.flaw == LEFT_OPEN:
+            books.not_judged["gate.exceeded"] = "some runs give no budget to go by; see --budget"
         tokens_in, tokens_out, cost, ms = run.totals
         row = (cost, ms, -run.number, tokens_in, tokens_out, run.file, run.line)
         if len(books.costliest_runs) < MOST_RUNS or row > books.costliest_runs[0]:

@@ -28,8 +28,10 @@ def json_values(
     text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape")
     try:
         start = text.read(_CHUNK)
-        if "\0" in start[:4]:
-            raise InputError(f"{name}:1: this is not UTF-8 text; save it as UTF-8")
+        if "\0" in start[:10]:
+            raise InputError(
+                f"{name}:1: this is not UTF-8 text; decompress it, or save it as UTF-8"
+            )
         if start.lstrip().startswith("["):
             yield from _array_items(name, start, text)
         else:
@@ -76,7 +78,10 @@ def parse_line(name: str, number: int, line: str) -> Any:
     if len(line) > LONGEST_LINE:
         raise _too_long(name, number)
     if line.strip() == "{":
-        raise InputError(f"{name}:{number}: JSON Lines has a whole entry on each line")
+        raise InputError(
+            f"{name}:{number}: an object is spread over several lines. "
+            "A journal has a whole entry on each line, or is one array."
+        )
     return parse_json(line.strip().removeprefix("\ufeff"), name, number)
 
 

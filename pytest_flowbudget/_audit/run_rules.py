@@ -9,6 +9,7 @@ from pytest_flowbudget._audit.run_state import UNKNOWN, RunState
 from pytest_flowbudget._audit.spend_rules import disagreement
 from pytest_flowbudget._flows.amounts import Amounts, Limit, Span, show
 from pytest_flowbudget._flows.entries import (
+    ENDINGS,
     LIMIT_FIELD,
     SPEND_FIELDS,
     amounts_of,
@@ -20,7 +21,6 @@ from pytest_flowbudget._flows.entries import (
 from pytest_flowbudget._kit.text import brief
 
 Flaws = Iterator[tuple[str, str]]
-_ENDINGS = ("success", "step_failed", "budget_exceeded")
 
 
 def spawn_flaws(run: RunState, entry: Entry) -> Flaws:
@@ -28,6 +28,8 @@ def spawn_flaws(run: RunState, entry: Entry) -> Flaws:
     step, is_retry = f"step {brief(step_id)}", step_id in (run.last_step, run.pending)
     if not isinstance(step_id, str):
         yield "journal.order", "a step.spawned has no id"
+    elif step_id == run.last_step and run.last_status == "success":
+        yield "journal.order", f"{step} is spawned again after it succeeded"
     elif ENVELOPE not in entry and not is_retry:  # The envelope's steps may run side by side.
         if run.pending is not None:
             yield "journal.order", f"{step} is spawned before {brief(run.pending)} has completed"
@@ -75,7 +77,7 @@ def ending_flaws(run: RunState, entry: Entry, books: Books) -> Flaws:
         yield "journal.order", "run.completed has no completionReason"
     elif extras:
         yield from _total_flaws(run, extras.total)
-    elif reason in _ENDINGS and run.pending is not None:
+    elif reason in ENDINGS and run.pending is not None:
         yield "journal.order", f"step {brief(run.pending)} is spawned, but never completes"
     elif (reason, run.last_status) in (("success", "failed"), ("step_failed", "success")):
         stopped = reason == "step_failed" and limit and limit.crossed_by(run.span().least)

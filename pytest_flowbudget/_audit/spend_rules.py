@@ -30,7 +30,7 @@ class SpendRules:
         if spend is None or extras and extras.restated is None:
             self._books.steps_without_spend += 1
             self._books.not_judged["spend.present"] = (
-                "some steps carry no spend, as older writers leave them"
+                "a step with no spend adds nothing, so the gate may have let it by"
             )
         if spend is None:
             return None

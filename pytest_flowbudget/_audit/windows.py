@@ -1,6 +1,7 @@
 """The totals that a run's gate goes by, as far as a journal tells them."""
 
 import math
+import re
 from collections.abc import Hashable
 from datetime import datetime, time, timedelta
 from typing import Any
@@ -20,13 +21,25 @@ class Budget:
 
     def __init__(self, header: object, reading: Reading | None = None) -> None:
         self.header = header
-        self.limit, self.flaw = reading or read_header(header)
+        self.limit, self.flaw = reading or read_header(_as_meant(header))
         amounts = self.limit.amounts if self.limit else {}
         self.microdollars = amounts.get("dollars", math.inf)
         self.tokens = amounts.get("tokens", math.inf)
         self.wallclock_ms = amounts.get("wallclock", math.inf)
         self.by_day = self.limit is not None and self.limit.window == "day"
         self.key = repr(self.limit)
+
+
+def _as_meant(header: object) -> object:
+    """The contract leaves days, nulls and 1000.0 open, but a run under one has a plain meaning."""
+    if not isinstance(header, dict):
+        return header
+    meant = {key: value for key, value in header.items() if value is not None}
+    if days := re.fullmatch(r"([0-9]{1,9})d", str(meant.get("wallclock"))):
+        meant["wallclock"] = f"{int(days[1]) * 24}h"
+    if is_amount("tokens", meant.get("tokens")):
+        meant["tokens"] = int(meant["tokens"])
+    return meant or header
 
 
 def envelope_budget(budget: Any) -> tuple[Budget | None, Amounts]:

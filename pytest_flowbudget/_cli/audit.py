@@ -97,6 +97,8 @@ def _caveats(result: dict[str, Any]) -> Iterator[str]:
         yield f"{counted(unknown, 'step')} with unknown usage, so the totals are a lower bound"
     if unfinished := result["unfinished_runs"]:
         yield f"{counted(unfinished, 'run')} with no run.completed"
+    if repeated := result["repeated_runs"]:
+        yield f"{counted(repeated, 'run')} told again in another file, and counted once"
     for torn in result["torn_lines"]:
         yield f"{_place(torn)}: the last line is cut short; the lines before it were judged"
     by_reason = itertools.groupby(

@@ -34,9 +34,7 @@ def _explain(requirement: Requirement) -> None:
     )
     print(textwrap.fill(requirement.rule, 100, initial_indent="  ", subsequent_indent="  "))
     checks = [check for check in all_checks() if requirement.id in check.requirements]
-    print(
-        f"\n{counted(len(checks), 'check')}; run them with: pytest flowbudget/ -k {requirement.id}"
-    )
+    print(f"\n{counted(len(checks), 'check')}: pytest --flowbudget-impl=X -k {requirement.id}")
     for check in checks:
         print(f"  {check.id}")
     print("\nThey are written in:")

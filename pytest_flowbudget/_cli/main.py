@@ -39,7 +39,9 @@ def _parser() -> argparse.ArgumentParser:
 
     run = commands.add_parser("run", help="run one scenario: journal to stdout, findings to stderr")
     run.add_argument("scenario", type=Path)
-    run.add_argument("--impl", default="reference", metavar="X", help="as for --flowbudget-impl")
+    run.add_argument(
+        "--impl", default="reference", metavar="X", help="as for --flowbudget-impl (reference)"
+    )
     run.add_argument("--timeout", type=float, metavar="S", help="seconds before a hang fails (10)")
 
     audit = commands.add_parser("audit", help="judge journals that were written anywhere")

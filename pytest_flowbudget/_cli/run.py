@@ -39,7 +39,8 @@ def main(options: argparse.Namespace) -> int:
         print(f"refused at preflight: {json.dumps(refusal, default=str)}", file=sys.stderr)
     if bench.failures and implementation.child:
         print(printable_lines(implementation.child.stderr.take()), file=sys.stderr)
-    print("\n\n".join(failure.text for failure in bench.failures) or "no findings", file=sys.stderr)
+    findings = "\n\n".join(failure.text for failure in bench.failures)
+    print(findings or printable_lines(f"no findings on {options.impl}"), file=sys.stderr)
     return 1 if bench.failures else 0
 
 

@@ -11,6 +11,7 @@ from pytest_flowbudget._flows.observation import Observation, Performed
 from pytest_flowbudget._kit.adapter import Implementation
 
 _REAL_CLOCK_SLACK_MS = 50
+_ANY_COST = 10**30
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ class Account:
 
     def _cost(self, done: Performed, observation: Observation) -> Span:
         cost = done.attempt.cost(done.model, self._implementation.prices)
+        if not self._implementation.supports("pricing") and not self._implementation.is_guard:
+            cost = Span(
+                cost.least._replace(microdollars=0), cost.most._replace(microdollars=_ANY_COST)
+            )
         if self._implementation.supports("clock") or self._implementation.is_guard:
             return cost
         longest_ms = observation.real_duration_ms + _REAL_CLOCK_SLACK_MS
@@ -72,7 +77,10 @@ class Account:
             for day in days:
                 booked = self._days[name, day].get(header, Span())
                 self._days[name, day][header] = booked.plus(cost if certain else cost.perhaps())
-            first, *others = (self._total(name, day, header) for day in days)
+            # The day that a step began on may still be the one asked, but only as the step ends.
+            is_retried = not done.attempt.ok and done.number <= done.step.retries
+            asked = {self.day_of(done.start_ms), self.day_of(done.end_ms)} if is_retried else days
+            first, *others = (self._total(name, day, header) for day in asked)
             totals.append(first.or_else(others[0]) if others else first)
         return totals
 

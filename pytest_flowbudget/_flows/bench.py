@@ -170,6 +170,12 @@ class FlowBench(Bench):
         profile = strategies.Profile.of(self.implementation)
         return self._draw(getattr(strategies, strategy), profile, share)
 
+    def require_totals(self, trial: Trial, dimension: str) -> None:
+        """A guard's `spent()` may leave a dimension out, and then this check has shown nothing."""
+        totals = [spent for observation in trial.observations for spent in observation.spent]
+        if self.is_guard and not any(dimension in spent for spent in totals):
+            raise Unsupported(f"the guard's spent() gives no {dimension}", optional=True)
+
     def require_being_asked(self, trial: Trial) -> None:
         """A guard with no `allows` can refuse a first step only from `create_guard`."""
         if not all(observation.can_be_asked for observation in trial.observations[1:]):

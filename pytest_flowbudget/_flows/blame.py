@@ -40,7 +40,7 @@ def blame(lab: Lab, case: Case, detours: int = _MOST_DETOURS) -> Blame:
         at_midnight = finding.symptom is Symptom.CRASHED and controls.passes_midnight(case)
         return Blame(("window.mid_run" if at_midnight else finding.requirement,), case)
     for suspect in _suspects(finding):
-        if suspect is _ZERO and _misread_limit(case):
+        if suspect is _ZERO and _misread_limit(case):  # Before any control moves the limit.
             return Blame((case.run.header_requirement,), case)
         tried, again = _rerun(lab, case, suspect.control)
         if tried and not again and suspect.verdict:
@@ -66,7 +66,9 @@ def blame(lab: Lab, case: Case, detours: int = _MOST_DETOURS) -> Blame:
 def _suspects(finding: Finding) -> tuple[_Suspect, ...]:
     if not is_must(finding.requirement):
         return ()
-    return _SUSPECTS.get(finding.symptom, ()) + _OTHER_RUNS * (finding.part == "totals")
+    # The last of these takes the time out of steps, which would cure any wrong total of time.
+    other_runs = _OTHER_RUNS[:-1] if finding.dimension == "wallclock" else _OTHER_RUNS
+    return _SUSPECTS.get(finding.symptom, ()) + other_runs * (finding.part == "totals")
 
 
 def _rerun(lab: Lab, case: Case, control: _Control) -> tuple[bool, Case | None]:
@@ -222,7 +224,7 @@ _GATE = (
     _HEADER_FORM,
     _Suspect(controls.well_off_the_boundary, _boundary),
     _Suspect(controls.dollars_instead, _one_dimension_only),
-    _HEADER_FORM,
+    _HEADER_FORM,  # Again, now that the limit is in dollars and so has two forms.
 )
 _SUSPECTS: dict[Symptom, tuple[_Suspect, ...]] = {
     Symptom.STOPPED_EARLY: _GATE,

@@ -18,6 +18,7 @@ FIELDS_OF_DIMENSION = {
     "wallclock": ("wallclock_ms",),
 }
 LIMIT_FIELD = {"dollars": "dollars", "tokens": "tokens", "wallclock": "wallclock_ms"}
+ENDINGS = ("success", "step_failed", "budget_exceeded")
 _LARGEST_AMOUNT = 1e30
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 

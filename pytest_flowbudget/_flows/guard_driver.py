@@ -67,7 +67,7 @@ class _GuardedRun:
         for method in ("charge", "spent"):
             if not callable(getattr(guard, method, None)):
                 raise implementation.mistake(
-                    f"create_guard returned a {type(guard).__name__} with no {method}(). "
+                    f"create_guard returned a {type(guard).__name__} with no {method}() method. "
                     "A guard has charge(usage) and spent(), and may have allows(model)."
                 )
         self._implementation = implementation
@@ -124,7 +124,7 @@ class _GuardedRun:
         try:
             totals = self._totals(self._call(self._guard.spent))
         except Crash as crash:
-            if not _is_refusal(self._implementation, crash):
+            if not (self._observation.how_it_refused and _is_refusal(self._implementation, crash)):
                 raise
             totals = {}
         self._observation.spent.append(totals)
@@ -136,8 +136,9 @@ class _GuardedRun:
         if isinstance(spent, Mapping):
             totals = {name: spent[name] or 0 for name in ("dollars", "tokens") if name in spent}
         if not totals or not all(map(is_number, totals.values())):
+            came = brief(spent) if isinstance(spent, dict) else type(spent).__name__
             raise self._implementation.mistake(
-                f"the guard's spent() returned {brief(spent) if totals else type(spent).__name__}. "
+                f"the guard's spent() returned {came}. "
                 'Return {"dollars": number, "tokens": number}, with one key or both.'
             )
         scale = {"dollars": 1_000_000, "tokens": 1}

@@ -56,7 +56,13 @@ def _run_findings(
     if preflight.is_left_open:
         return
     if observation.crash:
-        yield _crash_finding(statement, preflight, observation.crash)
+        finding = _crash_finding(statement, preflight, observation.crash)
+        hint = (
+            _guard_hint(implementation, finding, observation.crash)
+            if implementation.is_guard
+            else ""
+        )
+        yield replace(finding, message=finding.message + hint)
     elif implementation.is_guard:
         yield from _guard_findings(implementation, statement, preflight)
     elif observation.killed:
@@ -119,6 +125,13 @@ def _crash_finding(statement: Statement, preflight: Preflight, crash: Crash) -> 
     else:
         requirement = "gate.under"
     return Finding(requirement, Symptom.CRASHED, message, attempts)
+
+
+def _guard_hint(implementation: Implementation, finding: Finding, crash: Crash) -> str:
+    if implementation.supports("pricing") and "NoneType" in str(crash.error):
+        return '\nNote that usage.dollars is None unless "pricing" is listed in unsupported.'
+    is_due = finding.requirement in ("gate.exceeded", "preflight.missing_price")
+    return '\nIf that means "refused", list it in refusal_errors.' * (is_due and not crash.halted)
 
 
 def _changing_refusals(observations: list[Observation]) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from pytest_flowbudget._flows.amounts import Amounts
 from pytest_flowbudget._flows.entries import (
+    ENDINGS,
     FIELDS_OF_DIMENSION,
     LIMIT_FIELD,
     SPEND_FIELDS,
@@ -18,24 +19,25 @@ _Entry = dict[str, Any]
 _ENDINGS_WITHOUT_A_STEP = ("success", "budget_exceeded")
 
 
-def owed_entries(journal: Iterable[Mapping[str, Any]]) -> list[_Entry]:
+def owed_entries(journal: Iterable[Mapping[str, Any]], *, one_run: bool = False) -> list[_Entry]:
     """Only the owed fields; a step's attempts summed; one `run.completed` for each run."""
-    owed: list[_Entry] = []
+    runs: list[list[_Entry]] = [[]]
     run_id = None
-    run_begins = 0
     for entry in journal:
         kind = entry.get("type")
-        if kind == "run.started" or entry.get("run_id", run_id) != run_id:
-            run_id, run_begins = entry.get("run_id"), len(owed)
-        if kind in ("step.spawned", "step.completed", "run.completed"):
-            run = owed[run_begins:]
-            if run and run[-1]["type"] == "run.completed":
-                if kind == "run.completed" or run_id is not None:
-                    run.pop()
-                else:
-                    run, run_begins = [], len(owed)
-            owed[run_begins:] = _with_entry(run, entry)
-    return owed
+        if kind not in ("run.started", "step.spawned", "step.completed", "run.completed"):
+            continue
+        ending = [last for last in runs[-1][-1:] if last["type"] == "run.completed"]
+        is_over = any(last["completionReason"] in ENDINGS for last in ending) and run_id is None
+        is_another = kind == "run.started" or entry.get("run_id", run_id) != run_id
+        if not one_run and (is_another or is_over and kind != "run.completed"):
+            runs.append([])
+            run_id = entry.get("run_id")
+        elif ending:
+            runs[-1].pop()
+        if kind != "run.started":
+            runs[-1] = _with_entry(runs[-1], entry)
+    return [entry for run in runs for entry in run]
 
 
 def _with_entry(run: list[_Entry], entry: Mapping[str, Any]) -> list[_Entry]:

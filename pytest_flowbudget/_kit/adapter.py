@@ -45,6 +45,7 @@ class Implementation:
         self.adapter = self._instance_of(adapter)
         self.kinds = self._read_kinds()
         self._check_functions()
+        self._check_spelling()
         self.unsupported = self._read_unsupported()
         self.has_own_prices = self.member("prices") is not None
         self.prices = self._read_prices()
@@ -82,7 +83,8 @@ class Implementation:
             return adapter()
         except Exception as error:
             raise self.mistake(
-                f"{adapter.__name__}() failed; an adapter class must need no arguments\n"
+                f"{adapter.__name__}() failed; an adapter class needs no arguments. "
+                "If the module is the adapter, leave off the colon and the name.\n"
                 + their_traceback(error)
             ) from None
 
@@ -110,11 +112,20 @@ class Implementation:
     def _check_functions(self) -> None:
         for name, arguments in FUNCTIONS.items():
             function = self.member(name)
-            if function is not None and not _takes(function, arguments):
+            if function is not None and not takes(function, arguments):
                 wanted = "**options" if arguments is None else ", ".join(arguments)
                 raise self.mistake(
                     f"{name} must be callable as {name}({wanted}), but is {brief(function)}"
                 )
+
+    def _check_spelling(self) -> None:
+        names = [name for name in dir(self.adapter) if name.islower() and name[0] != "_"]
+        for declaration in ("unsupported", "refusal_errors", "stops_at_limit"):
+            for close in difflib.get_close_matches(declaration, names, 1, 0.92):
+                if close != declaration:
+                    raise self.mistake(
+                        f"{close} means nothing to the kit. Rename it {declaration}."
+                    )
 
     def _read_names(self, member: str) -> frozenset[str] | None:
         names = self.member(member)
@@ -170,7 +181,7 @@ def _all_text(values: Iterable[object]) -> bool:
     return all(isinstance(value, str) for value in values)
 
 
-def _takes(function: Any, arguments: tuple[str, ...] | None) -> bool:
+def takes(function: Any, arguments: tuple[str, ...] | None) -> bool:
     try:
         signature = inspect.signature(function)
         if arguments is not None:

@@ -11,18 +11,15 @@ from pytest_flowbudget._kit.adapter import Implementation
 from pytest_flowbudget._kit.errors import AdapterError, Crash
 
 if TYPE_CHECKING:
-    import asyncio
+    from pytest_flowbudget._kit.event_loop import EventLoop
 
 _NEVER_AWAITABLE = (type(None), bool, int, float, str, dict)
 
 
 class Caller:
-    """Awaitables share one loop, which runs only while one of them is awaited."""
-
     def __init__(self, implementation: Implementation) -> None:
         self._implementation = implementation
-        self._runner: asyncio.Runner | None = None
-        self._deferred: list[asyncio.Future[Any]] = []
+        self._loop: EventLoop | None = None
 
     def __call__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """The function's result. Whatever it raises comes out as a `Crash`."""
@@ -55,23 +52,14 @@ class Caller:
         yield value
 
     def close(self) -> None:
-        if self._runner:
-            self._runner.close()
+        if self._loop:
+            self._loop.close()
 
     def _await(self, awaitable: Awaitable[Any]) -> Any:
-        import asyncio
+        from pytest_flowbudget._kit.event_loop import EventLoop  # asyncio is slow to import.
 
-        if self._runner is None:
-            # With a factory, the runner leaves the thread's current loop alone.
-            self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
-        loop = self._runner.get_loop()
-        if loop.is_running():  # A listener is calling back; it cannot wait.
-            self._deferred.append(asyncio.ensure_future(awaitable))
-            return None
-        result = loop.run_until_complete(awaitable)
-        while self._deferred:
-            loop.run_until_complete(self._deferred.pop(0))
-        return result
+        self._loop = self._loop or EventLoop()
+        return self._loop.wait_for(awaitable)
 
 
 def is_context_manager(value: object) -> bool:

@@ -71,6 +71,10 @@ def _import(source: str, place: str, is_file: bool, named: Mapping[str, object])
     forms = f"{_FORMS} ({', '.join(named) or 'no loaded hook gave any'})."
     if is_file and not os.path.isfile(place):
         raise AdapterError(source, f"there is no file {place} under {os.getcwd()}")
+    if place.endswith((".js", ".mjs", ".cjs", ".ts")) and os.path.isfile(place):
+        raise AdapterError(
+            source, f"for a file that is not Python, give a command: 'cmd:node {place}'"
+        )
     if not is_file and not re.fullmatch(r"[\w-]+(\.[\w-]+)*", place):
         raise AdapterError(source, f"this names no adapter. {forms}")
     _search_in(os.getcwd())  # Plain `pytest` does not.

@@ -23,7 +23,7 @@ class PriceTable:
     def __init__(self, prices: Prices = STANDARD_PRICES) -> None:
         self.prices = prices
         self.models = tuple(model for model, rates in prices.items() if min(rates) > 0)
-        rates = {model: tuple(map(Fraction, pair)) for model, pair in prices.items()}
+        rates = {model: tuple(map(_simplest_fraction, pair)) for model, pair in prices.items()}
         # Any multiple of this many tokens costs whole microdollars.
         self.grain = math.lcm(*(rate.denominator for pair in rates.values() for rate in pair))
         self.rates_per_grain = {
@@ -43,7 +43,7 @@ class PriceTable:
 
 def read_prices(declared: object) -> PriceTable:
     """Raises `ValueError` unless it is `{model: (input, output)}`."""
-    shape = "{model: (input, output)}, in dollars per million tokens"
+    shape = "{model: [input, output]}, in dollars per million tokens"
     if not isinstance(declared, Mapping):
         raise ValueError(f"must be {shape}, not {brief(declared)}")
     prices = {}
@@ -64,5 +64,9 @@ def read_prices(declared: object) -> PriceTable:
 def _rate(value: str | float) -> Decimal:
     if isinstance(value, bool) or not 0 <= float(value) < 1e9:
         raise ValueError
-    # Six decimals drop the noise of a float such as 2.5e-06 * 1e6.
-    return Decimal(f"{float(value):.6f}".rstrip("0").rstrip("."))
+    # Twelve digits drop the noise of a float such as 2.5e-06 * 1e6.
+    return Decimal(f"{float(value):.12g}")
+
+
+def _simplest_fraction(rate: Decimal) -> Fraction:
+    return Fraction(rate).limit_denominator(10**7)

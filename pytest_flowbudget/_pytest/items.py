@@ -26,10 +26,13 @@ def node_id(check: Check, implementation: str) -> str:
     return f"{DIRECTORY}/{check.file_name}::{check.name(implementation)}"
 
 
-def is_under(node: str, selection: str) -> bool:
-    return node == selection or node.startswith(
-        (f"{selection}/", f"{selection}::", f"{selection}[")
+def is_selected(check: Check, implementation: str, selection: str) -> bool:
+    """By a part of its node id, or by its check id, which names no implementation."""
+    node, prefixes = (
+        node_id(check, implementation),
+        (f"{selection}{mark}" for mark in ("/", "::", "[")),
     )
+    return selection in (node, f"{DIRECTORY}/{check.id}") or node.startswith(tuple(prefixes))
 
 
 class CheckItem(pytest.Item):

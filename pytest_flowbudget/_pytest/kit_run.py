@@ -12,7 +12,7 @@ from pytest_flowbudget._kit.checks import checks_for
 from pytest_flowbudget._kit.errors import InputError
 from pytest_flowbudget._kit.running import Runner
 from pytest_flowbudget._kit.text import printable, printable_lines
-from pytest_flowbudget._pytest.items import DIRECTORY, CheckItem, as_node_id, is_under, node_id
+from pytest_flowbudget._pytest.items import DIRECTORY, CheckItem, as_node_id, is_selected, node_id
 from pytest_flowbudget._pytest.options import read_options
 from pytest_flowbudget._pytest.selection import selected
 from pytest_flowbudget._pytest.terminal import one_failure_for_each_cause, write_summary
@@ -40,16 +40,23 @@ class KitRun:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         if self._is_left_out:
+            if (
+                self._config.option.flowbudget_report
+                or self._config.option.flowbudget_baseline_update
+            ):
+                raise pytest.UsageError(
+                    f"a flowbudget report needs the kit: add {DIRECTORY}/ to the paths"
+                )
             return
         try:
             self._options = read_options(self._config)
         except InputError as error:
             raise pytest.UsageError(printable_lines(str(error))) from None
         self._implementations = selected(self._config)
-        nodes = [node_id(c, i.name) for i in self._implementations for c in checks_for(i.kinds)]
+        checks = [(c, i.name) for i in self._implementations for c in checks_for(i.kinds)]
         for selection in self._selections:
             exists = selection == DIRECTORY or os.path.exists(selection.partition("::")[0])
-            if not exists and not any(is_under(node, selection) for node in nodes):
+            if not exists and not any(is_selected(*pair, selection) for pair in checks):
                 raise pytest.UsageError(f"no flowbudget check matches {printable(selection)}")
 
     def pytest_report_header(self) -> str:
@@ -91,15 +98,17 @@ class KitRun:
             CheckItem.from_parent(
                 session,
                 name=check.name(implementation.name),
-                nodeid=node,
+                nodeid=node_id(check, implementation.name),
                 path=session.path / DIRECTORY / check.file_name,
                 check=check,
                 runner=runner,
                 options=self._options,
             )
             for check in checks_for(implementation.kinds)
-            for node in [node_id(check, implementation.name)]
-            if any(is_under(node, selection) for selection in self._selections or [DIRECTORY])
+            if any(
+                is_selected(check, implementation.name, selection)
+                for selection in self._selections or [DIRECTORY]
+            )
         ]
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)

@@ -59,7 +59,9 @@ def _entries(journal: Any) -> Iterator[Mapping[str, Any]]:
         and journal not in ([], ())
         or not all(isinstance(entry, Mapping) and keys & entry.keys() for entry in entries)
     ):
-        raise TypeError(f"a journal is a list of entries, or a path, not {brief(journal)}")
+        raise TypeError(
+            f"a journal is a path, or a list of entries like result.journal, not {brief(journal)}"
+        )
     return (entry for _, entry in plain_entries(enumerate(map(dict, entries), 1)))
 
 

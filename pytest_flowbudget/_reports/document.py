@@ -143,13 +143,16 @@ def _standing(
     }
     standing = {}
     for id, requirement in REQUIREMENTS.items():
-        passed = [
-            record is not None and record["outcome"] == "passed"
-            for check, record in results
-            if id in check.requirements
-        ]
+        covering = (record for check, record in results if id in check.requirements)
+        outcomes = {record["outcome"] if record else None for record in covering}
         if set(requirement.binds) & set(implementation.kinds):
-            standing[id] = broken.get(id) or (
-                "passed" if all(passed) else "partly" if any(passed) else "untested"
-            )
+            standing[id] = broken.get(id) or _how_far_tested(outcomes)
     return standing
+
+
+def _how_far_tested(outcomes: set[str | None]) -> str:
+    if outcomes & {"failed", "known_failure", "error"}:
+        return "hidden"
+    if outcomes <= {"passed", "advisory"}:
+        return "passed"
+    return "partly" if outcomes & {"passed", "advisory"} else "untested"

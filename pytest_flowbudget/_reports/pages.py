@@ -15,6 +15,7 @@ _WORDS = {
     "passed": "passed",
     "partly": "partly tested",
     "untested": "not tested",
+    "hidden": "hidden by another failure",
     "failed": "broken",
     "advisory": "advisory",
     "known_failure": "known failure",

@@ -2,7 +2,7 @@
 
 from pytest_flowbudget._kit.failure import Failure
 from pytest_flowbudget._kit.text import columns
-from pytest_flowbudget._tallies.model import models
+from pytest_flowbudget._tallies.model import EXHAUSTION, models
 from pytest_flowbudget._tallies.scenario import to_json
 from pytest_flowbudget._tallies.trial import TallyCase
 
@@ -12,19 +12,35 @@ _BY_ASPECT = {
     "own reason": "tally.identity",
     "sameness": "tally.parent",
     "parent": "tally.parent",
-    "stale total": "tally.ceiling",
+    "stale view": "tally.ceiling",
 }
 _OWNER = {"start": "tally.cumulative", "clear": "tally.clear"}
 
 
 def failure(case: TallyCase) -> Failure:
     named = [_requirement(case)]
-    if named == ["tally.parent"] and case.mismatch.aspect == "consumed":
-        # Both "a parent's abort changes no total" and "consume adds the amount" are broken.
-        named += ["tally.ceiling"] * any(
-            last.op == "consume" for last in case.scenario.operations[-1:]
-        )
-    return Failure(tuple(named), _story(case), to_json(case.scenario))
+    if named[0] in ("tally.parent", "tally.clear"):
+        named += _rule_on_its_face(case, named[0])
+    return Failure(tuple(dict.fromkeys(named)), _story(case), to_json(case.scenario))
+
+
+def _rule_on_its_face(case: TallyCase, circumstance: str) -> list[str]:
+    """A parent or a clear() may be only the circumstance in which another rule is broken."""
+    aspect, signal = case.mismatch.aspect, case.mismatch.signal
+    op = next((last.op for last in case.scenario.operations[-1:]), "create")
+    if aspect == "repeat":
+        return ["tally.ceiling"]
+    if op == "consume" and circumstance == "tally.clear":  # "The ceiling can be reached again."
+        return []
+    if aspect in ("consumed", "exhausted", "remaining"):
+        return {
+            "consume": ["tally.ceiling"],
+            "start": ["tally.cumulative"],
+            "clear": ["tally.clear"],
+        }.get(op, [])
+    if aspect == "unfired" and signal and signal.reasons == {EXHAUSTION}:
+        return {"consume": ["tally.ceiling"], "start": ["tally.rearm"]}.get(op, [])
+    return ["tally.clear"] if aspect in ("fired", "renewal") and op == "clear" else []
 
 
 def _requirement(case: TallyCase) -> str:

@@ -24,7 +24,7 @@ class Mismatch(Exception):
 @dataclass
 class _Watch:
     signal: Any
-    # For each of the kit's listeners, the totals that it saw, one for each call.
+    # For each of the kit's listeners, an item for each call: what it saw amiss, or `None`.
     listeners: list[list[Any]] = field(default_factory=list)
     reaction: Operation | None = None
 
@@ -153,8 +153,8 @@ class Session:
         def listener(*_: object, **__: object) -> None:
             calls.append(None)
             try:
-                if expected.total_at_firing is not None and not self._has_reactions():
-                    calls[-1] = self._handler.read(self.budget, "consumed")[0]
+                if not self._has_reactions():
+                    calls[-1] = self._stale_view(expected, watch)
                 reaction, watch.reaction = watch.reaction, None
                 if reaction and expected is self.model.signal:
                     self._do(reaction)
@@ -163,6 +163,17 @@ class Session:
 
         watch.listeners.append(calls)
         self._handler.invoke(watch.signal, "add_listener", listener)
+
+    def _stale_view(self, expected: ModelSignal, watch: _Watch) -> str | None:
+        """Called from a listener: what, if anything, it sees as it was before the firing."""
+        wanted = [(watch.signal, name) for name in _SIGNAL_MEMBERS]
+        wanted += [(self.budget, name) for name in ("consumed", "exhausted", "remaining")]
+        aborted, reason, *totals = self._handler.read_all(wanted)
+        due = [expected.total_at_firing, True, 0]
+        if expected.total_at_firing is not None and totals != due:
+            return f"consumed, exhausted and remaining as {brief(totals)}, not {due}"
+        is_early = expected.sources and not (aborted and reason is not None)
+        return "the combination before it had its reason" if is_early else None
 
     def _has_reactions(self) -> bool:
         return any(operation.then for operation in self._scenario.operations)
@@ -182,10 +193,10 @@ class Session:
         for count, calls in zip(heard, watch.listeners, strict=False):
             if count != bool(aborted):
                 message = f"a listener on {what} was called {counted(count, 'time')}"
-                raise Mismatch("listener", f"{message}, not {int(bool(aborted))}", expected)
-            if calls and calls[0] not in (None, expected.total_at_firing):
-                message = f"a listener saw consumed as {calls[0]}, not {expected.total_at_firing}"
-                raise Mismatch("stale total", message, expected)
+                aspect = "repeat" if count > 1 else "listener"
+                raise Mismatch(aspect, f"{message}, not {int(bool(aborted))}", expected)
+            if calls and calls[0]:
+                raise Mismatch("stale view", f"a listener saw {calls[0]}", expected)
         if not watch.listeners:
             self._listen(expected)
 

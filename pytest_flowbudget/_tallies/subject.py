@@ -1,10 +1,11 @@
 """The tally under test, and the signals around it, as the kit handles them."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from pytest_flowbudget._kit.adapter import Implementation
+from pytest_flowbudget._kit.adapter import Implementation, takes
 from pytest_flowbudget._kit.calls import Caller, is_context_manager
 from pytest_flowbudget._kit.errors import Crash
 from pytest_flowbudget.signals import AbortController, AbortSignal
@@ -36,6 +37,32 @@ def amount_of(value: Any) -> Any:
     return value["amount"]
 
 
+@dataclass(frozen=True)
+class _WithoutArguments:
+    listener: Callable[..., object]
+
+    def __call__(self, _: object) -> None:
+        self.listener()
+
+
+class _Signal(AbortSignal):
+    """No contract says what a listener is passed, so one that takes nothing is passed nothing."""
+
+    def add_listener(self, listener: Callable[..., object]) -> None:
+        super().add_listener(
+            listener if takes(listener, ("reason",)) else _WithoutArguments(listener)
+        )
+
+    def remove_listener(self, listener: Callable[..., object]) -> None:
+        super().remove_listener(listener)
+        super().remove_listener(_WithoutArguments(listener))
+
+
+class _Controller(AbortController):
+    def __init__(self) -> None:
+        self._signal = _Signal()
+
+
 class Handler:
     """Makes and reads tallies and signals within one scenario."""
 
@@ -61,7 +88,7 @@ class Handler:
         return budget
 
     def controller(self) -> Any:
-        controller = self.call(self.implementation.member("create_controller") or AbortController)
+        controller = self.call(self.implementation.member("create_controller") or _Controller)
         if not hasattr(controller, "abort"):
             raise self.implementation.mistake(
                 f"create_controller returned a {type(controller).__name__} with no abort(). "

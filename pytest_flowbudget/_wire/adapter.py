@@ -34,7 +34,8 @@ def connect(source: str, timeout_s: float) -> Implementation:
         child.stop(politely=False)
         if isinstance(error, Halt):
             problem = str(error).replace("when an answer was due", "before its hello")
-            raise AdapterError(source, f"it {problem}{child.stderr.take()}") from None
+            advice = ". Is it the adapter, with its whole command line in quotes?"
+            raise AdapterError(source, f"it {problem}{advice}{child.stderr.take()}") from None
         raise
 
 

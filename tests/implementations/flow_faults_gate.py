@@ -20,7 +20,7 @@ class KeepsATokenReserve(Engine):
     """Stops once 95% of a token limit is passed."""
 
     breaks = "gate.under"
-    also = ("gate.equality", "header.object", "gate.refusal")
+    also = ("gate.dimensions", "gate.equality", "header.object", "gate.refusal")
     shows_in_journal = True
 
     def allowed(self, dimension):
@@ -215,7 +215,7 @@ class WallclockLimitIsPerStep(Engine):
     """Holds the longest attempt, not the sum, against the wallclock limit."""
 
     breaks = "gate.dimensions"
-    also = ("header.object", "gate.equality")
+    also = ("gate.exceeded", "header.object", "gate.equality")
     shows_in_journal = True
 
     def used(self, dimension):
@@ -262,6 +262,8 @@ class DailyRefusalHasRunTotals(Engine):
     """Reports the run's totals, not the day's, when a day limit is passed."""
 
     breaks = "gate.refusal"
+    # Not broken, but past midnight the kit cannot tell this from a gate that kept the old day.
+    also = ("window.mid_run",)
     shows_in_journal = True
 
     def refusal(self):

@@ -220,6 +220,7 @@ class SecondRetryResetsTheRun(Engine):
     """Starts the run's totals again from zero at a step's second retry."""
 
     breaks = "spend.retries"
+    also = ("gate.exceeded",)
     shows_in_journal = True
 
     def settle(self, attempt, spend):

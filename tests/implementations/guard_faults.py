@@ -51,7 +51,10 @@ class GuardRoundsToFourDecimals(GuardAdapter):
     """Rounds each charge to $0.0001, so a one-token step is free."""
 
     breaks = "spend.dollars"
-    also = ("gate.equality",)
+    also = (
+        "spend.retries",
+        "gate.equality",
+    )
 
     class Subject(Guard):
         def usage_cost(self, usage):
@@ -62,7 +65,7 @@ class GuardDropsARepeatedCharge(GuardAdapter):
     """Takes a charge that equals the one before it for a retry, and does not count it."""
 
     breaks = "spend.retries"
-    also = ("spend.tokens", "spend.dollars", "gate.exceeded")
+    also = ("gate.dimensions", "spend.tokens", "spend.dollars", "gate.exceeded")
 
     class Subject(Guard):
         previous = None
@@ -89,6 +92,7 @@ class GuardRefusesOnlyOnce(GuardAdapter):
     """Allows a step when it is asked again after a refusal."""
 
     breaks = "gate.exceeded"
+    also = ("window.day_admission",)
 
     class Subject(Guard):
         has_refused = False

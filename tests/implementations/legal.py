@@ -1,6 +1,8 @@
 """Adapters that are entirely right, in each way that the contracts and the adapter rules allow."""
 
 import asyncio
+import contextlib
+import contextvars
 import math
 import re
 import time
@@ -869,3 +871,26 @@ class BareCounter:
 
     def create_budget(self, *, max, consume):
         return self.Subject(max=max, consume=consume)
+
+
+class LifetimeInOneTask(Engine):
+    """Has an async lifetime that must be left in the context in which it was entered."""
+
+    legal = True
+    current = contextvars.ContextVar("world")
+
+    @contextlib.asynccontextmanager
+    async def lifetime(self, world):
+        token = self.current.set(world)
+        yield
+        self.current.reset(token)
+
+
+class ListensWithoutArguments:
+    """Adds a listener that takes no argument to the kit's own parent signal."""
+
+    legal = True
+
+    class create_budget(Budget):
+        def _subscribe(self):
+            self._parent.add_listener(self._on_parent_abort)

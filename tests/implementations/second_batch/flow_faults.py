@@ -406,6 +406,7 @@ class DollarsComparedWithIsclose(Engine):
     """Forgives what math.isclose does, which is a microdollar or more above $1,000."""
 
     breaks = "gate.equality"
+    also = ("gate.exceeded",)
     shows_in_journal = True
 
     def passed(self, dimension):

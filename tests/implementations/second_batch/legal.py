@@ -368,3 +368,14 @@ class GuardNeedsPricesOnlyForDollars(GuardAdapter):
     class Subject(Guard):
         def price(self, model):
             return PRICES.get(model, (0, 0) if self.limit.microdollars is None else None)
+
+
+class ExtractorCalledTwice(TallyAdapter):
+    """Calls the extractor once to validate and once to charge, as a function allows."""
+
+    legal = True
+
+    class Subject(Budget):
+        def consume(self, value):
+            self._read_amount(self._extract(value))
+            super().consume(value)

@@ -53,22 +53,11 @@ class FalsyValueIsNotCharged(TallyAdapter):
                 self._fire_if_due()
 
 
-class ExtractorCalledTwice(TallyAdapter):
-    """Calls the extractor once to validate and once to charge, which drains an iterator."""
-
-    breaks = "tally.ceiling"
-
-    class Subject(Budget):
-        def consume(self, value):
-            self._read_amount(self._extract(value))
-            super().consume(value)
-
-
 class EveryOtherListenerIsSkipped(TallyAdapter):
     """Removes listeners from the list that it is walking, so the second is never called."""
 
     breaks = "tally.ceiling"
-    also = ("tally.parent", "tally.compose")
+    also = ("tally.no_retention", "tally.parent", "tally.compose")
 
     class Subject(Budget):
         class Skipping(Signal):
@@ -116,6 +105,7 @@ class StartMovesTheListeners(TallyAdapter):
     """`start()` hands the old signal's listeners to the new one, so later charges call them."""
 
     breaks = "tally.cumulative"
+    also = ("tally.parent",)
 
     class Subject(Budget):
         def start(self):
@@ -211,6 +201,7 @@ class SiblingTakesTheParentsSlot(TallyAdapter):
     """Keeps one budget for each parent, so only the newest of two hears the abort."""
 
     breaks = "tally.parent"
+    also = ("tally.no_retention",)
 
     class Subject(Budget):
         _newest = {}

@@ -1,0 +1,1 @@
+"""A third batch of subjects, written from the contracts alone, without sight of the checks."""
