@@ -16,7 +16,7 @@ from pytest_flowbudget._audit.run_state import UNKNOWN, RunState
 from pytest_flowbudget._audit.spend_rules import SpendRules
 from pytest_flowbudget._audit.windows import Budget, Calendar, envelope_budget
 from pytest_flowbudget._flows.amounts import Amounts
-from pytest_flowbudget._flows.entries import amounts_of, is_new_verb, spend_flaw
+from pytest_flowbudget._flows.entries import ENDINGS, amounts_of, is_new_verb, spend_flaw
 from pytest_flowbudget._flows.headers import LEFT_OPEN
 from pytest_flowbudget._kit.prices import PriceTable
 from pytest_flowbudget._kit.text import brief
