@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 
 from pytest_flowbudget._flows.amounts import Limit
-from pytest_flowbudget._flows.bench import STEP_TYPES, FlowBench
+from pytest_flowbudget._flows.bench import FlowBench
 from pytest_flowbudget._flows.headers import NO_HEADER
 from pytest_flowbudget._flows.judge import Trial
 from pytest_flowbudget._flows.owed import owed_entries
 from pytest_flowbudget._flows.scenario import Run
+from pytest_flowbudget._flows.vocabulary import STEP_TYPES
 from pytest_flowbudget._kit.checks import check
 from pytest_flowbudget._kit.prices import STANDARD_PRICES, PriceTable
 

@@ -4,7 +4,8 @@ import functools
 import itertools
 
 from pytest_flowbudget._flows.amounts import DIMENSIONS, Limit
-from pytest_flowbudget._flows.bench import LIMITS, FlowBench
+from pytest_flowbudget._flows.bench import FlowBench
+from pytest_flowbudget._flows.vocabulary import LIMITS
 from pytest_flowbudget._kit.checks import check
 
 STOPPED = "budget_exceeded"

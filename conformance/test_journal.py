@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_flowbudget._flows.amounts import Amounts
-from pytest_flowbudget._flows.bench import LIMITS, STEP_TYPES, FlowBench
+from pytest_flowbudget._flows.bench import FlowBench
 from pytest_flowbudget._flows.cli_output import json_lines
 from pytest_flowbudget._flows.entries import amounts_of, spend_flaw
 from pytest_flowbudget._flows.headers import NO_HEADER
 from pytest_flowbudget._flows.owed import spend_json
+from pytest_flowbudget._flows.vocabulary import LIMITS, STEP_TYPES
 from pytest_flowbudget._kit.checks import check
 from pytest_flowbudget._kit.text import brief
 

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
-from pytest_flowbudget._flows.bench import LIMITS, STEP_TYPES, FlowBench
+from pytest_flowbudget._flows.bench import FlowBench
 from pytest_flowbudget._flows.headers import NO_HEADER
+from pytest_flowbudget._flows.vocabulary import LIMITS, STEP_TYPES
 from pytest_flowbudget._kit.checks import check
 
 # No two are alike or in proportion, so that a running total, a swap or a lag shows.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import NamedTuple
@@ -24,6 +26,10 @@ class Amounts(NamedTuple):
         if dimension == "tokens":
             return self.tokens_input + self.tokens_output
         return self.microdollars if dimension == "dollars" else self.wallclock_ms
+
+
+def total_of(amounts: Iterable[Amounts]) -> Amounts:
+    return functools.reduce(Amounts.plus, amounts, Amounts())
 
 
 class Span(NamedTuple):

@@ -8,7 +8,7 @@ first suspect without which the symptom goes away names the requirement.
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from pytest_flowbudget._flows import controls
+from pytest_flowbudget._flows import controls, probes
 from pytest_flowbudget._flows.entries import RefusalFlaw, refusal_flaws
 from pytest_flowbudget._flows.finding import Finding, Symptom
 from pytest_flowbudget._flows.lab import Case, Lab
@@ -94,14 +94,12 @@ def _graver_case(lab: Lab, case: Case) -> Case | None:
         return other.symptom in (Symptom.OVERRAN, Symptom.STOPPED_EARLY)
 
     if finding.symptom in (Symptom.ADMITTED, Symptom.RETRIED):
-        return first(controls.free_then_another, lambda other: other.symptom is Symptom.OVERRAN)
+        return first(probes.free_then_another, lambda other: other.symptom is Symptom.OVERRAN)
     if finding.part == "totals":
-        return first(controls.limit_between_the_totals, in_the_gate) or first(
-            controls.every_step_paid, lambda other: in_the_gate(other) or other.dimension in limited
+        return first(probes.limit_between_the_totals, in_the_gate) or first(
+            probes.every_step_paid, lambda other: in_the_gate(other) or other.dimension in limited
         )
-    return (
-        first(controls.total_between_the_limits, in_the_gate) if finding.part == "limit" else None
-    )
+    return first(probes.total_between_the_limits, in_the_gate) if finding.part == "limit" else None
 
 
 def _refusal_flaws(case: Case) -> list[RefusalFlaw]:
@@ -193,7 +191,7 @@ def _other_days(lab: Lab, case: Case) -> _Requirements:
 
 def _past_midnight(lab: Lab, case: Case) -> _Requirements:
     """If a run is gated rightly past midnight, and only later runs are misled, that is a `must`."""
-    trials = list(map(lab.experiment, controls.overnight_run(case)))
+    trials = list(map(lab.experiment, probes.overnight_run(case)))
     gated_rightly = trials and all(trial and not trial.findings for trial in trials)
     return ("window.day" if gated_rightly else "window.mid_run",)
 

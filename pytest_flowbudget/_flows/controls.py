@@ -10,13 +10,13 @@ from dataclasses import replace
 from pytest_flowbudget._flows import edits
 from pytest_flowbudget._flows.amounts import Limit
 from pytest_flowbudget._flows.calendar import local_date
+from pytest_flowbudget._flows.edits import Scenarios, succeeding
 from pytest_flowbudget._flows.finding import Symptom
-from pytest_flowbudget._flows.headers import NO_HEADER, spell
+from pytest_flowbudget._flows.headers import spell
 from pytest_flowbudget._flows.lab import Case
 from pytest_flowbudget._flows.observation import Observation
-from pytest_flowbudget._flows.scenario import Attempt, Run, Scenario, Step
+from pytest_flowbudget._flows.scenario import Attempt, Run, Step
 
-Scenarios = Iterator[Scenario]
 OUT_OF_REACH = Limit(10**15, 10**15, 10**12)
 _instant = edits.each_attempt(lambda attempt: replace(attempt, wallclock_ms=0))
 
@@ -158,11 +158,7 @@ def _unkilled(observation: Observation) -> Run:
 
 
 def _as_steps(observation: Observation) -> list[Step]:
-    return [_succeeding(done.step, done.attempt) for done in observation.performed]
-
-
-def _succeeding(step: Step, attempt: Attempt) -> Step:
-    return replace(step, retries=0, attempts=(replace(attempt, ok=True),))
+    return [succeeding(done.step, done.attempt) for done in observation.performed]
 
 
 def no_earlier_run(case: Case) -> Scenarios:
@@ -253,7 +249,7 @@ def no_failed_attempt(case: Case) -> Scenarios:
     """Each attempt is a step that succeeds. An earlier run that failed still fails, for nothing."""
     runs = []
     for index, run in enumerate(case.scenario.runs):
-        steps = [_succeeding(step, attempt) for step, attempt in run.plan()]
+        steps = [succeeding(step, attempt) for step, attempt in run.plan()]
         if not run.plan()[-1][1].ok and index < case.finding.run:
             steps.append(replace(steps[-1], attempts=(Attempt(ok=False),)))
         runs.append(run.with_steps(steps))
@@ -264,7 +260,7 @@ def no_failed_attempt(case: Case) -> Scenarios:
 def only_successes(case: Case) -> Scenarios:
     done = case.statement.observation.performed[case.finding.attempts - 1]
     if done.number > 1 or not done.attempt.ok:
-        yield from edits.with_steps(case, lambda _, step: _succeeding(step, step.plan()[-1]))
+        yield from edits.with_steps(case, lambda _, step: succeeding(step, step.plan()[-1]))
 
 
 def free_failures(case: Case) -> Scenarios:
@@ -295,82 +291,3 @@ def no_deterministic_step(case: Case) -> Scenarios:
 
     if any(s.id == case.finding.step and s.type == "deterministic" for s in case.run.steps):
         yield from edits.with_steps(case, paid)
-
-
-# The experiments below go the other way: they make a graver fault show, if there is one.
-
-
-def free_then_another(case: Case) -> Scenarios:
-    """The attempt that was let through is free. Is the step after it let through too?"""
-    done = case.statement.observation.performed[case.finding.attempts]
-    steps = case.run.steps[: case.run.steps.index(done.step)]
-    freed = replace(done.step, attempts=(*done.step.plan()[: done.number - 1], Attempt()))
-    following = _succeeding(done.step, done.attempt)
-    if case.finding.symptom is Symptom.ADMITTED and following.type == "deterministic":
-        following = Step(model=case.implementation.prices.models[0])
-    run = case.run.with_steps([*steps, freed, following])
-    yield case.scenario.with_runs([*case.scenario.runs[:-1], run])
-
-
-def limit_between_the_totals(case: Case) -> Scenarios:
-    """Does the gate go by the wrong total that the refusal gave?"""
-    limit, dimension = case.run.limit, case.finding.dimension
-    if limit and (dimension in limit.amounts or limit.window == "run"):
-        between = (case.finding.claimed + case.totals.of(dimension)) // 2
-        spare = _succeeding(case.run.steps[-1], Attempt())
-        going_on = [
-            replace(step, attempts=(*step.plan()[:-1], replace(step.plan()[-1], ok=True)))
-            for step in case.run.steps
-        ]
-        longer = case.run.with_steps([*going_on, spare, spare])
-        scenario = case.scenario.with_runs([*case.scenario.runs[:-1], longer])
-        yield from edits.with_limit(case, limit.with_amounts({dimension: between}), scenario)
-
-
-def every_step_paid(case: Case) -> Scenarios:
-    """A total that is not limited is wrong. With every step paid, is the limited one too?"""
-    prices = case.implementation.prices
-    paid = edits.each_attempt(
-        lambda attempt: replace(attempt, tokens_input=attempt.tokens_input + 10_000 * prices.grain)
-    )
-    if case.finding.dimension not in case.margins:
-        yield from edits.with_steps_and_same_margins(
-            case,
-            lambda run, step: paid(
-                run, replace(step, type="llm", model=step.model or prices.models[0])
-            ),
-        )
-
-
-def total_between_the_limits(case: Case) -> Scenarios:
-    """Does the gate go by the wrong limit that the refusal gave?"""
-    dimension, prices = case.finding.dimension, case.implementation.prices
-    higher = max(case.finding.claimed, case.statement.boundary.amounts[dimension])
-    model = prices.models[0]
-    attempt = {
-        "dollars": Attempt(True, higher * prices.grain // prices.rates_per_grain[model][0]),
-        "tokens": Attempt(True, higher),
-        "wallclock": Attempt(True, wallclock_ms=higher),
-    }[dimension]
-    if case.run.header is not NO_HEADER:
-        steps = [Step(model=model, attempts=(attempt,)), Step(model=model)]
-        yield Scenario((replace(case.run.with_steps(steps), at_ms=None, kill_at=None),))
-
-
-def overnight_run(case: Case) -> Scenarios:
-    """Where only an earlier run passed midnight: one that spends on both sides of that midnight."""
-    zone, limit, last = case.scenario.zone, case.run.limit, case.statement.observation
-    if not limit or any(
-        local_date(d.end_ms, zone) != local_date(last.start_ms, zone) for d in last.performed
-    ):
-        return
-    prices = case.implementation.prices
-    paid = Step(model=prices.models[0], attempts=(Attempt(True, 10_000 * prices.grain),))
-    cost = paid.attempts[0].cost(paid.model, prices).least
-    limit = limit.with_amounts({d: cost.of(d) * 5 // 2 for d in limit.amounts if cost.of(d)})
-    for seen in (statement.observation for statement in case.statements[:-1]):
-        end_ms = seen.performed[-1].end_ms if seen.performed else seen.start_ms
-        if local_date(end_ms, zone) != local_date(seen.start_ms, zone):
-            wait = replace(paid, attempts=(Attempt(wallclock_ms=end_ms - seen.start_ms),))
-            run = Run((), at_ms=seen.start_ms).with_steps([paid, paid, wait, *[paid] * 5])
-            yield case.scenario.with_runs([run.with_limit(limit)])

@@ -9,13 +9,14 @@ from pytest_flowbudget._flows.lab import Case
 from pytest_flowbudget._flows.observation import Performed
 from pytest_flowbudget._flows.scenario import Attempt, Run, Scenario, Step
 
+Scenarios = Iterator[Scenario]
 # Given the index of a run and one of its steps: the step to have instead, or `None`.
 StepEdit = Callable[[int, Step], Step | None]
 
 
 def with_limit(
     case: Case, limit: Limit, scenario: Scenario | None = None, *, shorthand: bool | None = None
-) -> Iterator[Scenario]:
+) -> Scenarios:
     """Every run that shared the failing run's limit gets the new one, if there is such a limit."""
     scenario = scenario or case.scenario
     if limit.amounts and min(limit.amounts.values()) >= 0:
@@ -26,7 +27,7 @@ def with_limit(
         yield scenario.with_runs(runs)
 
 
-def with_steps(case: Case, edit: StepEdit) -> Iterator[Scenario]:
+def with_steps(case: Case, edit: StepEdit) -> Scenarios:
     """The steps edited and the limits as they were. A run with no step left is dropped."""
     runs: list[Run] = []
     restart = False
@@ -45,7 +46,7 @@ def with_steps(case: Case, edit: StepEdit) -> Iterator[Scenario]:
 
 def with_steps_and_same_margins(
     case: Case, edit: StepEdit, but: dict[str, int] | None = None
-) -> Iterator[Scenario]:
+) -> Scenarios:
     """The steps edited, and the limits moved by as much as the totals moved, and by `but`."""
     before = after = Amounts()
     prices = case.implementation.prices
@@ -59,6 +60,10 @@ def with_steps_and_same_margins(
         moved = limit.moved({d: after.of(d) - before.of(d) for d in limit.amounts})
         for scenario in with_steps(case, edit):
             yield from with_limit(case, moved.moved(but or {}), scenario)
+
+
+def succeeding(step: Step, attempt: Attempt) -> Step:
+    return replace(step, retries=0, attempts=(replace(attempt, ok=True),))
 
 
 def each_attempt(change: Callable[[Attempt], Attempt]) -> Callable[[int, Step], Step]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pytest_flowbudget._flows.account import Statement
-from pytest_flowbudget._flows.amounts import Amounts, Span
+from pytest_flowbudget._flows.amounts import Amounts, Span, total_of
 from pytest_flowbudget._flows.entries import (
     SPEND_FIELDS,
     amounts_of,
@@ -112,9 +112,10 @@ def _entry_findings(
         return
     truth = functools.reduce(Span.plus, (statement.costs[position] for position in positions))
     dollars = sum(float(entry["spend"]["dollars"]) for entry in entries)
-    claimed = functools.reduce(Amounts.plus, (amounts_of(entry["spend"]) for entry in entries))
-    for index in _wrong_fields(implementation, last.model, truth, claimed, dollars):
-        field, least = SPEND_FIELDS[index], truth.least[index]
+    claimed = total_of(amounts_of(entry["spend"]) for entry in entries)
+    for field in _wrong_fields(implementation, last.model, truth, claimed, dollars):
+        index = SPEND_FIELDS.index(field)
+        least = truth.least[index]
         requirement = _REQUIREMENT_OF_FIELD[field]
         is_timed = field == "wallclock_ms"
         at_least = "at least " if is_timed and truth.most[index] > least else ""
@@ -131,13 +132,20 @@ def _entry_findings(
 
 def _wrong_fields(
     implementation: Implementation, model: str | None, truth: Span, claimed: Amounts, dollars: float
-) -> Iterator[int]:
-    yield from (index for index in (0, 1) if claimed[index] != truth.least[index])
+) -> Iterator[str]:
+    if claimed.tokens_input != truth.least.tokens_input:
+        yield "tokens_input"
+    if claimed.tokens_output != truth.least.tokens_output:
+        yield "tokens_output"
     costs = [(truth.least.microdollars, truth.most.microdollars)]
     if model:  # The right price for the wrong tokens is one fault, not two.
-        costs.append(implementation.prices.cost_microdollars(model, claimed[0], claimed[1]))
+        costs.append(
+            implementation.prices.cost_microdollars(
+                model, claimed.tokens_input, claimed.tokens_output
+            )
+        )
     if implementation.supports("pricing") and not any(is_right_cost(dollars, *c) for c in costs):
-        yield 2
+        yield "dollars"
     too_long = implementation.supports("clock") and claimed.wallclock_ms > truth.most.wallclock_ms
     if too_long or claimed.wallclock_ms < truth.least.wallclock_ms:
-        yield 3
+        yield "wallclock_ms"

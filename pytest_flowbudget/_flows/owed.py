@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pytest_flowbudget._flows.amounts import Amounts
+from pytest_flowbudget._flows.amounts import Amounts, total_of
 from pytest_flowbudget._flows.entries import (
     ENDINGS,
     FIELDS_OF_DIMENSION,
@@ -61,10 +61,7 @@ def _summed(spends: list[Any]) -> _Entry:
     given = [spend for spend in spends if spend is not None]
     if not given or any(map(spend_flaw, given)):
         return {"spend": given[0]} if given else {}
-    total = Amounts()
-    for spend in given:
-        total = total.plus(amounts_of(spend))
-    return {"spend": spend_json(total)}
+    return {"spend": spend_json(total_of(map(amounts_of, given)))}
 
 
 def spend_json(amounts: Amounts) -> dict[str, Any]:

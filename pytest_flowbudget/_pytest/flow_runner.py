@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from pytest_flowbudget._flows.amounts import Amounts
+from pytest_flowbudget._flows.amounts import total_of
 from pytest_flowbudget._flows.calendar import checked_zone, epoch_ms
 from pytest_flowbudget._flows.driver import perform_runs
 from pytest_flowbudget._flows.entries import amounts_of, is_amount, spend_flaw
@@ -135,8 +135,7 @@ def _attempt(step_id: str, given: Any, is_last: bool) -> Attempt:
 
 
 def _totals(seen: Observation) -> dict[str, Any]:
-    totals = Amounts()
-    for entry in seen.journal:
-        if entry["type"] == "step.completed" and not spend_flaw(entry.get("spend")):
-            totals = totals.plus(amounts_of(entry["spend"]))
-    return spend_json(totals)
+    spends = (entry.get("spend") for entry in seen.journal if entry["type"] == "step.completed")
+    return spend_json(
+        total_of(amounts_of(spend) for spend in spends if spend and not spend_flaw(spend))
+    )
