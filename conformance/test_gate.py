@@ -37,8 +37,10 @@ def test_the_gate_holds_between_steps_of_any_type(kit: FlowBench, kind: str) -> 
     for crossing, following in itertools.product(kit.step_types, repeat=2):
         if crossing != "deterministic" or kind == "wallclock":
             steps = [kit.step(), kit.step(type=crossing)]
-            run = kit.run(kit.limit_between(kind, steps), steps + [kit.step(type=following)] * 2)
-            kit.play(run, attempts=2, ends=STOPPED)
+            left = [kit.step(type=following)] * (1 if crossing == "agent" else 2)
+            kit.play(
+                kit.run(kit.limit_between(kind, steps), steps + left), attempts=2, ends=STOPPED
+            )
 
 
 @check("gate.exceeded", "gate.dimensions", kind=LIMITS)
@@ -138,9 +140,16 @@ def test_wallclock_limits_the_sum_of_all_steps(kit: FlowBench) -> None:
 
 @check("gate.dimensions", crossed=DIMENSIONS)
 def test_passing_any_one_limit_is_enough(kit: FlowBench, crossed: str) -> None:
-    steps = [kit.step()] * 4
+    steps = [
+        kit.step(type=kit.step_types[-1] if crossed == "wallclock" else "llm"),
+        *[kit.step()] * 3,
+    ]
     limit = kit.limit_between(crossed, steps[:2])
-    others = [kit.ample(other) for other in DIMENSIONS if other != crossed and kit.supports(other)]
+    others = [
+        kit.limit(other, steps, plus=2) if kit.supports("clock") else kit.ample(other)
+        for other in DIMENSIONS
+        if other != crossed and kit.supports(other)
+    ]
     for other in [Limit(), *others, functools.reduce(Limit.__or__, others, Limit())]:
         kit.play(kit.run(other | limit, steps, shorthand=False), attempts=2, ends=STOPPED)
 
@@ -156,8 +165,9 @@ def test_the_step_that_crossed_keeps_its_full_spend(kit: FlowBench, kind: str) -
 @check("gate.refusal", kind=LIMITS)
 def test_the_refusal_has_the_totals_the_limit_and_the_step(kit: FlowBench, kind: str) -> None:
     steps = [kit.step(123, 45), kit.step(type="deterministic"), kit.step(6789, 10, type="agent")]
-    run = kit.run(kit.limit_between(kind, steps), [*steps, kit.step()])
-    kit.play(run, attempts=3, ends=STOPPED)
+    for crossing in (3, 2) if kind == "wallclock" else (3,):
+        run = kit.run(kit.limit_between(kind, steps[:crossing]), [*steps, kit.step()])
+        kit.play(run, attempts=crossing, ends=STOPPED)
 
 
 @check("gate.refusal", "spend.retries", "gate.before_retry")
@@ -172,6 +182,10 @@ def test_the_refusal_may_have_several_limits_crossed_at_once(kit: FlowBench) -> 
     steps = [kit.step()] * 3
     limit = kit.limit_between("dollars", steps[:2]) | kit.limit_between("tokens", steps[:2])
     kit.play(kit.run(limit, steps), attempts=2, ends=STOPPED)
+    if kit.supports("wallclock", "clock"):
+        steps = [kit.step(), kit.step(type="deterministic"), kit.step()]
+        limit = kit.ample("dollars") | kit.limit_between("wallclock", steps[:2])
+        kit.play(kit.run(limit, steps), attempts=2, ends=STOPPED)
 
 
 @check("gate.before_retry", kind=LIMITS)
@@ -182,3 +196,7 @@ def test_the_gate_is_asked_before_a_retry(kit: FlowBench, kind: str) -> None:
         limit = kit.limit_between(kind, [plain] * made)
         run = kit.run(limit, [kit.step(failures=4, type=step_type), plain])
         kit.play(run, attempts=made, ends=STOPPED)
+    if kind == "day":
+        limit = kit.limit_between(kind, [plain] * 3)
+        runs = kit.run(limit, [plain] * 2), kit.run(limit, [kit.step(failures=2)])
+        kit.play(*runs, attempts=[2, 1], ends=STOPPED)

@@ -8,6 +8,7 @@ from subjects import FAULTY, LEGAL, name_of, results
 
 from pytest_flowbudget import reference
 from pytest_flowbudget._audit.auditor import Auditor
+from pytest_flowbudget._audit.windows import Budget
 from pytest_flowbudget._flows.driver import observe
 from pytest_flowbudget._flows.lab import Lab
 from pytest_flowbudget._kit.adapter import Implementation
@@ -33,11 +34,25 @@ def findings(subject):
     try:
         for scenario in scenarios():
             if implementation.supports(*scenario.features(implementation.prices)):
-                auditor = Auditor(None, scenario.zone, implementation.prices)
-                auditor.judge("journal", enumerate(journal_of(observe(sandbox, scenario)), 1))
-                yield from auditor.finish().findings
+                yield from audit(
+                    scenario, list(journal_of(observe(sandbox, scenario))), implementation.prices
+                )
     finally:
         sandbox.sweep()
+
+
+def audit(scenario, entries, prices):
+    """A journal that gives no header gets --budget, if its runs are whole and all alike."""
+    first, budget = scenario.runs[0], None
+    if first.limit and not any("budget" in entry for entry in entries):
+        if any(
+            (r.name, r.limit, r.kill_at) != (first.name, first.limit, None) for r in scenario.runs
+        ):
+            return []
+        budget = Budget(first.header)
+    auditor = Auditor(budget, scenario.zone, prices)
+    auditor.judge("journal", enumerate(entries, 1))
+    return auditor.finish().findings
 
 
 def journal_of(observations):

@@ -55,7 +55,7 @@ def test_the_node_engine_with_its_day_in_utc_breaks_local_midnight(tmp_path):
 def test_the_node_tally_fault_is_shrunk_to_three_operations_and_replayed(tmp_path):
     report = run_kit(tmp_path, node("faulty_tally.mjs"), "-k", "generated_operations", status=1)
     assert report["verdicts"] == {"tally": "fails"}
-    assert broken(report) == ["tally.clear"]
+    assert broken(report) == ["tally.clear", "tally.cumulative"]
     failure = report["causes"][0]["failure"]
     operations = [operation["op"] for operation in failure["scenario"]["operations"]]
     assert operations == ["clear", "consume", "start"]

@@ -133,7 +133,7 @@ def test_one_fault_is_told_once_with_no_traceback_of_ours(project):
     ran = project.kit(source_of("FailedAttemptIsFree"), "-k", "retr")
 
     assert ran.status == 1
-    assert ran.stdout.count("replay: flowbudget run") == 1
+    assert ran.stdout.partition("short test summary")[0].count("replay: flowbudget run") == 1
     assert "pytest_flowbudget" not in ran.stdout
     assert ran.named("failed") == {"spend.retries"}
 
@@ -147,7 +147,7 @@ def test_an_advisory_fails_the_run_only_when_strict(project):
         {"tally": "conforms"},
         {"tally.reentrant"},
     )
-    assert "a listener will call consume" in lenient.stdout
+    assert "advisory    tally.reentrant" in lenient.stdout
 
 
 def test_an_unsupported_feature_is_listed_and_makes_the_verdict_partial(project):

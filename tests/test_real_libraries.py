@@ -1,9 +1,9 @@
 """The example guard adapters, run through the kit against the real libraries."""
 
+import functools
 import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -40,18 +40,12 @@ def baseline_lines(library):
 
 @pytest.fixture(scope="module")
 def whole_run(tmp_path_factory):
-    """Every check, once for each library. The runs overlap, as one mostly waits for the disk."""
-    with ThreadPoolExecutor(len(LIBRARIES)) as pool:
-        runs = {
-            name: pool.submit(
-                run_kit, tmp_path_factory.mktemp(name), name, GUARDS / f"{name}.baseline"
-            )
-            for name in LIBRARIES
-        }
+    """Every check, once for each library that is asked for."""
 
+    @functools.cache
     def result(library):
         pytest.importorskip(library)
-        return runs[library].result()
+        return run_kit(tmp_path_factory.mktemp(library), library, GUARDS / f"{library}.baseline")
 
     return result
 

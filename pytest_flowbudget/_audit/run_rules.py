@@ -107,6 +107,8 @@ def _stop_flaws(run: RunState, entry: Entry, books: Books) -> Flaws:
         return
     if run.budget is None and _counts_this_run_alone(refusal, totals):
         yield from _overrun_in_hindsight(run, limit)
+    elif run.budget is None and (limit.window == "day" or run.has_passed_midnight):
+        totals = totals.perhaps()
     if _may_have_earlier_spend(run, limit, refusal, totals):
         books.not_judged["window.day"] = "a day began before the journals do"
         totals = Span(totals.least, UNKNOWN)

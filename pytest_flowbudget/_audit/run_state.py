@@ -72,4 +72,6 @@ class RunState:
             is_known = self.day is not None and not self.step_spans_midnight
             most = self.day.most().plus(self.opening) if self.day else most
         least = Amounts(*map(math.floor, self.window))
+        if self.budget and self.budget.by_day and not self.day:  # Midnight may have passed.
+            least = Amounts()
         return Span(least, Amounts(*map(math.ceil, most)) if is_known else UNKNOWN)

@@ -179,6 +179,11 @@ def _lost_spend(case: Case) -> bool:
     return case.finding.symptom is Symptom.OVERRAN or case.finding.too_low
 
 
+def _lost_at_the_crossing(_: Lab, case: Case) -> _Requirements:
+    only_a_later_run_shows_it = case.finding.symptom is Symptom.WRONG_TOTAL and case.finding.run > 0
+    return ("gate.keeps_work", *["window.day"] * only_a_later_run_shows_it)
+
+
 def _other_flows(_: Lab, case: Case) -> _Requirements:
     return ("window.per_flow", *["window.day"] * _lost_spend(case))
 
@@ -201,7 +206,7 @@ _SPELLING = _Suspect(controls.plain_spelling, _spelling)
 _MID_RUN = _Suspect(controls.no_run_past_midnight, _past_midnight)
 _ZERO = _Suspect(controls.no_zero_limit, "gate.zero")
 _HEADER_FORM = _Suspect(controls.other_header_form, _spelling, simplifies=False)
-_KEEPS_WORK = _Suspect(controls.limit_out_of_reach, "gate.keeps_work")
+_KEEPS_WORK = _Suspect(controls.limit_out_of_reach, _lost_at_the_crossing)
 _OTHER_RUNS = (
     _Suspect(controls.no_other_flow, _other_flows),
     _Suspect(controls.no_restart, "window.durable"),

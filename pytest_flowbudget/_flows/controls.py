@@ -37,7 +37,11 @@ def any_limit(case: Case) -> Scenarios:
     """A limit that is never reached, in dollars if possible, where there was none on dollars."""
     dimension = "dollars" if case.implementation.supports("dollars") else "tokens"
     limit = OUT_OF_REACH.with_amounts({dimension: OUT_OF_REACH.amounts[dimension]})
-    if not case.run.limit or case.finding.symptom is Symptom.RAN_UNPRICED:
+    if (
+        not case.run.limit
+        or case.finding.symptom is Symptom.RAN_UNPRICED
+        and "dollars" not in case.margins
+    ):
         yield from edits.with_limit(case, limit)
 
 

@@ -74,6 +74,8 @@ class ClearUnderAnAbortedParentKeepsTheTotal(TallyAdapter):
     """Once the parent has aborted, `clear()` makes a new signal but resets nothing."""
 
     breaks = "tally.clear"
+    # Not broken, but the fault needs a parent, so the kit names this rule beside the right one.
+    also = ("tally.parent",)
 
     class Subject(Budget):
         def clear(self):
@@ -87,6 +89,8 @@ class RearmIsSkippedUnderALiveParent(TallyAdapter):
     """With a parent, `start()` checks only the parent, so a spent budget's signal is unfired."""
 
     breaks = "tally.rearm"
+    # Not broken, but the fault needs a parent, so the kit names this rule beside the right one.
+    also = ("tally.parent",)
 
     class Subject(Budget):
         def start(self):
