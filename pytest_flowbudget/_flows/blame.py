@@ -180,8 +180,10 @@ def _lost_spend(case: Case) -> bool:
 
 
 def _lost_at_the_crossing(_: Lab, case: Case) -> _Requirements:
-    only_a_later_run_shows_it = case.finding.symptom is Symptom.WRONG_TOTAL and case.finding.run > 0
-    return ("gate.keeps_work", *["window.day"] * only_a_later_run_shows_it)
+    """If it was an earlier run that crossed, with the right total, then the day has lost it."""
+    crossed_earlier = any(s.may_stop(len(s.costs)) for s in case.statements[:-1])
+    lost_since = case.finding.symptom is Symptom.WRONG_TOTAL and crossed_earlier
+    return ("gate.keeps_work", *["window.day"] * lost_since)
 
 
 def _other_flows(_: Lab, case: Case) -> _Requirements:
