@@ -2,8 +2,8 @@
 
     python benchmarks/ratios.py [startup] [kit] [charge] [day] [audit] [audit-huge]
 
-It needs the libraries in examples/guards/requirements.txt, and Node. Other pytest plugins are kept
-out of the timed runs. Use an idle machine.
+It needs the libraries in examples/guards/requirements.txt, and Node. Pytest plugins that ours does
+not depend on are kept out of the timed runs. Use an idle machine.
 """
 
 import json
@@ -15,34 +15,37 @@ import tempfile
 import time
 import timeit
 from decimal import Decimal
+from importlib.metadata import entry_points
 from pathlib import Path
+from statistics import median
 
 from journals import NOON_MS, fill_database, write_json_lines
 
 ROOT = Path(__file__).resolve().parent.parent
 ENV = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
-DEPENDENCIES = ["-p", "hypothesispytest", "-p", "syrupy"]
+OTHER_PLUGINS = entry_points(group="pytest11").names - {"flowbudget", "hypothesispytest", "syrupy"}
 SONNET = "claude-sonnet-4-6"
 
 
 def report(what, measured, against, unit="s"):
-    print(
-        f"{what:58} {measured / against:6.2f}x  ({measured:.3g} / {against:.3g} {unit})", flush=True
-    )
+    """A machine's speed drifts, so each time is divided by the one that was taken beside it."""
+    ratios = [ours / theirs for ours, theirs in zip(measured, against, strict=True)]
+    times = f"{median(measured):.3g} / {median(against):.3g} {unit}"
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    print(f"{what:58} {median(ratios):6.2f}x  ({times}; {spread})", flush=True)
 
 
-def best_of(rounds, *timers):
-    """In turns, so that a busy moment hurts all alike."""
-    times = [[timer() for timer in timers] for _ in range(rounds)]
-    return [min(column) for column in zip(*times, strict=True)]
+def in_turns(rounds, *timers):
+    """The times of each."""
+    return list(zip(*([timer() for timer in timers] for _ in range(rounds)), strict=True))
 
 
 def pytest_run(folder, *arguments):
     def timer():
-        argv = [sys.executable, "-m", "pytest", "-q", *DEPENDENCIES, *arguments]
-        env = ENV | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        without_others = [f"-pno:{name}" for name in OTHER_PLUGINS]
+        argv = [sys.executable, "-m", "pytest", "-q", *without_others, *arguments]
         started = time.perf_counter()
-        subprocess.run(argv, cwd=folder, env=env, check=True, capture_output=True)
+        subprocess.run(argv, cwd=folder, env=ENV, check=True, capture_output=True)
         return time.perf_counter() - started
 
     (folder / "test_one.py").write_text("def test_one(): pass\n")
@@ -50,19 +53,19 @@ def pytest_run(folder, *arguments):
 
 
 def startup(folder):
-    unused, absent = best_of(40, pytest_run(folder, "-p", "flowbudget"), pytest_run(folder))
+    unused, absent = in_turns(60, pytest_run(folder), pytest_run(folder, "-pno:flowbudget"))
     report("the plugin installed and unused / without it", unused, absent)
 
 
 def kit(folder):
     def run(implementation, *arguments):
-        options = ["-p", "flowbudget", "flowbudget/", f"--flowbudget-impl={implementation}"]
+        options = ["flowbudget/", f"--flowbudget-impl={implementation}"]
         return pytest_run(folder, *options, *arguments)
 
     node = shlex.join(["node", str(ROOT / "examples" / "node" / "adapter.mjs")])
-    one, fixed, whole, in_node = best_of(
-        5,
-        pytest_run(folder),
+    one, fixed, whole, in_node = in_turns(
+        7,
+        pytest_run(folder, "-pno:flowbudget"),
         run("reference", "-m", "not flowbudget_property"),
         run("reference"),
         run(f"cmd:{node}"),
@@ -91,7 +94,7 @@ def charge(_):
         def add(self, amount):
             self.total += amount
 
-    consume, add = best_of(
+    consume, add = in_turns(
         25,
         nanoseconds("it.consume(3)", lambda: {"it": Budget(max=10**12, consume=lambda n: n)}),
         nanoseconds("it.add(3)", lambda: {"it": Bare()}),
@@ -101,7 +104,7 @@ def charge(_):
     # The libraries are handed the cost. Ours also has to work it out.
     used = RequestUsage(input_tokens=1000, output_tokens=200, cost=Decimal("0.006"))
     limits = UsageLimits(cost_limit=Decimal(1000), total_tokens_limit=10**9, request_limit=None)
-    ours, *theirs = best_of(
+    ours, *theirs = in_turns(
         25,
         nanoseconds(
             f"it.charge({SONNET!r}, 1000, 200, 5); it.exceeded()",
@@ -118,7 +121,8 @@ def charge(_):
             1000,
         ),
     )
-    report("the fastest library / pricing, adding and gating a charge", min(theirs), ours, "ns")
+    fastest = min(theirs, key=median)
+    report("the fastest library / pricing, adding and gating a charge", fastest, ours, "ns")
 
 
 def day(folder):
@@ -143,7 +147,7 @@ def day(folder):
         return timer
 
     fill_database(folder / "full.db", entries_in_all=1_000_000, today=100_000)
-    full, empty = best_of(20, one_step("full.db"), one_step("empty.db"))
+    full, empty = in_turns(20, one_step("full.db"), one_step("empty.db"))
     report("one step on a million entries / on an empty journal", full, empty, "ms")
 
 
@@ -167,7 +171,9 @@ def audit(folder, entries=1_000_000, rounds=3):
                 json.loads(line)
         return time.perf_counter() - started
 
-    report(f"flowbudget audit / json.loads, {entries:,} entries", *best_of(rounds, audited, parsed))
+    report(
+        f"flowbudget audit / json.loads, {entries:,} entries", *in_turns(rounds, audited, parsed)
+    )
     print(f"  peak memory {max(peaks):.0f} MB")
 
 

@@ -24,6 +24,13 @@ def test_no_step_is_refused_on_a_forecast(kit: FlowBench, kind: str) -> None:
     kit.play(kit.run(kit.limit(kind, [tiny], plus=2), [tiny, big, tiny]), attempts=2, ends=STOPPED)
 
 
+@check("gate.under", kind=LIMITS)
+def test_no_retry_is_refused_on_a_forecast(kit: FlowBench, kind: str) -> None:
+    retried = kit.step(failures=1)
+    run = kit.run(kit.limit_between(kind, [kit.step()] * 2), [retried, kit.step()])
+    kit.play(run, attempts=2, ends=STOPPED)
+
+
 @check("gate.exceeded", kind=LIMITS, steps_run={"first": 1, "third": 3, "late": 25})
 def test_past_the_limit_no_step_starts(kit: FlowBench, kind: str, steps_run: int) -> None:
     steps = [kit.step()] * steps_run

@@ -26,6 +26,7 @@ def test_a_name_that_resembles_a_priced_one_has_no_price(kit: FlowBench) -> None
     first, last = kit.models[0], kit.models[-1]
     names = [f"{first}-x", f"{last}-20990101", f"{first}[1m]", f"acme/{last}", f"{last} "]
     names += [first.upper(), first[:-1], last.split("-")[0], ".".join(first.rsplit("-", 1))]
+    names += [f"{first}-latest", f"{last}@default", f"us.anthropic.{first}-v1:0"]
     names += ["constructor", "default"]
     for name in names:
         if name not in kit.implementation.prices:
@@ -44,6 +45,15 @@ def test_an_unpriced_step_is_refused_after_steps_of_any_type(kit: FlowBench) -> 
     for types in itertools.product(kit.step_types, repeat=2):
         steps = [*(kit.step(type=step_type) for step_type in types), kit.step(model=UNPRICED)]
         kit.play(kit.run(kit.ample("dollars"), [*steps, kit.step()]))
+
+
+@check("preflight.missing_price")
+def test_an_unpriced_step_is_refused_if_it_has_retries_or_is_never_reached(kit: FlowBench) -> None:
+    limit = kit.ample("dollars")
+    if kit.supports("retries"):
+        kit.play(kit.run(limit, [kit.step(), kit.step(model=UNPRICED, failures=1), kit.step()]))
+    if not kit.is_guard:
+        kit.play(kit.run(limit, [kit.step(ok=False), kit.step(model=UNPRICED)]), attempts=0)
 
 
 @check("preflight.missing_price")

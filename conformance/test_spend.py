@@ -59,6 +59,15 @@ def test_a_one_token_step_is_not_rounded_away(kit: FlowBench) -> None:
 
 
 @check("spend.dollars")
+def test_a_cost_is_rounded_once_and_not_for_each_side(kit: FlowBench) -> None:
+    usages = [(1, 1), (1003, 103), (1001, 107)]
+    steps = [kit.step(*usage, model=m, exact=True) for usage in usages for m in kit.models[:12]]
+    kit.require_totals(
+        kit.play(kit.run(kit.recording("dollars"), steps), ends="success"), "dollars"
+    )
+
+
+@check("spend.dollars")
 def test_a_step_is_priced_at_its_own_model_else_the_flows_else_the_default(kit: FlowBench) -> None:
     own, flows, default = (kit.models * 3)[:3]
     failures = int(kit.supports("retries"))

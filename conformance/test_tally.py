@@ -107,6 +107,14 @@ def test_a_token_budget_charges_the_field_that_its_scope_names(kit: TallyBench, 
         kit.play(HALF, START, CLEAR, HALF, ABORT_PARENT, scope=scope, parent="live", fired=True)
 
 
+@check("tally.token_scope")
+def test_a_token_budget_is_a_budget_at_the_edges_too(kit: TallyBench) -> None:
+    kit.play(consume(0), consume(1), max=0, scope="default", consumed=1)
+    kit.play(consume(2**52), consume(1), max=2**52 + 1, scope="total", consumed=2**52 + 1)
+    if kit.supports("parent"):
+        kit.play(HALF, scope="prompt", parent="aborted", fired=True)
+
+
 @check(
     "tally.bad_charge",
     bad={

@@ -1,5 +1,6 @@
 """A tally among other things: the values that it is charged, other tallies, plain reasons."""
 
+import functools
 from typing import Any
 
 from pytest_flowbudget._kit.checks import check
@@ -21,6 +22,42 @@ def test_the_amount_is_whatever_the_extractor_makes_of_the_value(kit: TallyBench
             (consumed,) = hand.read(budget, "consumed")
             problem = f"the extractor always gives 7, but consume({value!r}) added {consumed}"
             kit.expect(consumed == 7, "tally.ceiling", problem)
+
+
+@check("tally.ceiling")
+def test_one_object_that_is_charged_twice_counts_twice(kit: TallyBench) -> None:
+    with kit.by_hand() as hand:
+
+        def total_after(values: list[object]) -> object:
+            budget = hand.budget(max=100)
+            for value in values:
+                hand.invoke(budget, "consume", value)
+            return hand.read(budget, "consumed")[0]
+
+        twice, apart = total_after([{"amount": 7}] * 2), total_after([{"amount": 7}, {"amount": 7}])
+    problem = f"two charges of 7 gave {apart}, but {twice} when both were the same object"
+    kit.expect(twice == apart, "tally.ceiling", problem)
+
+
+@check("tally.reentrant", listeners={"one_listener": 1, "two_listeners": 2})
+def test_listeners_may_charge_several_times(kit: TallyBench, listeners: int) -> None:
+    kit.require("signal")
+    with kit.by_hand() as hand:
+        inside, outside, due = hand.budget(max=100), hand.budget(max=100), [3, 5]
+
+        def charge(*_: object, **__: object) -> None:
+            for _ in range(min(2 // listeners, len(due))):
+                hand.invoke(inside, "consume", {"amount": due.pop()})
+
+        for _ in range(listeners):
+            hand.invoke(_signal(hand, inside), "add_listener", functools.partial(charge))
+        hand.invoke(inside, "consume", {"amount": 100})
+        # If it fails outside a listener too, that is for other checks to name.
+        for amount in (100, 5, 3):
+            hand.invoke(outside, "consume", {"amount": amount})
+        total, expected = (hand.read(budget, "consumed")[0] for budget in (inside, outside))
+    problem = f"at 100, listeners charged 5 and 3, but consumed is {total}"
+    kit.expect(due or total == expected or expected != 108, "tally.reentrant", problem)
 
 
 @check("tally.reentrant")

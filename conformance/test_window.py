@@ -18,6 +18,7 @@ ZONES = {
     "west": "America/Los_Angeles",
     "east": "Asia/Tokyo",
     "half_hour": "Asia/Kolkata",
+    "half_hour_west": "America/St_Johns",
     "quarter_hour": "Asia/Kathmandu",
     "far_east": "Pacific/Kiritimati",
     "far_west": "Pacific/Pago_Pago",
@@ -53,6 +54,12 @@ def test_under_a_run_limit_each_run_starts_from_zero(kit: FlowBench, kind: str) 
 @check("window.run")
 def test_a_run_limit_ignores_midnight(kit: FlowBench) -> None:
     kit.play(_run(kit, 5, "any", at="2026-01-15T23:59:58 UTC"), attempts=3)
+
+
+@check("window.run", event={"restart": None, "kill": 3})
+def test_a_run_limit_ignores_what_a_restart_brings_back(kit: FlowBench, event: int | None) -> None:
+    first = _run(kit, 3 if event else 2, "any", kill_at=event)
+    kit.play(first, _run(kit, 4, "any", restart=True), attempts=NOT_COUNTED)
 
 
 @check("window.day")
@@ -127,6 +134,12 @@ def test_the_day_runs_from_local_midnight_to_local_midnight(kit: FlowBench, zone
     _two_runs(kit, zone, "2026-01-15T23:00", "2026-01-16T22:00", NOT_COUNTED)
 
 
+@check("window.local_midnight")
+def test_the_days_last_millisecond_is_part_of_it(kit: FlowBench) -> None:
+    for zone in (ZONES["utc"], ZONES["east"]):
+        _two_runs(kit, zone, "2026-01-15T23:59:59.999", "2026-01-15T23:59:59.999", COUNTED)
+
+
 @check("window.local_midnight", change=CLOCK_CHANGES)
 def test_the_day_is_23_or_25_hours_when_clocks_change(kit: FlowBench, change: list[str]) -> None:
     zone, before, day, after = change
@@ -193,6 +206,19 @@ def test_one_flows_spend_never_counts_against_another(kit: FlowBench, kind: str)
 def test_one_flows_run_does_not_reset_another(kit: FlowBench) -> None:
     runs = [_run(kit, steps, name=name) for steps in (2, 4) for name in ("nightly", "triage")]
     kit.play(*runs, attempts=[2, 2, 1, 1])
+
+
+@check("window.per_flow", "window.day", "window.local_midnight")
+def test_each_flow_turns_its_own_day(kit: FlowBench) -> None:
+    """On the new day, the second flow's first run neither keeps its old day nor wipes the first."""
+    names = ("nightly", "triage")
+    runs = [
+        _run(kit, steps, name=name, at=f"{at} UTC")
+        for steps, at in ((2, "2026-01-15T12:00"), (2, "2026-01-16T09:00"), (4, "2026-01-16T15:00"))
+        for name in names
+    ]
+    kit.play(*runs, attempts=[2, 2, 2, 2, 1, 1])
+    kit.play(*runs[1:], attempts=[2, 2, 2, 1, 1])
 
 
 @check("window.durable")

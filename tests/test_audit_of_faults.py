@@ -2,9 +2,10 @@
 
 import functools
 import json
+import os
 
 import pytest
-from subjects import FAULTY, LEGAL, name_of, results
+from subjects import FAULTY, LEGAL, name_of
 
 from pytest_flowbudget import reference
 from pytest_flowbudget._audit.auditor import Auditor
@@ -12,27 +13,37 @@ from pytest_flowbudget._audit.windows import Budget
 from pytest_flowbudget._flows.driver import observe
 from pytest_flowbudget._flows.lab import Lab
 from pytest_flowbudget._kit.adapter import Implementation
+from pytest_flowbudget._kit.bench import Settings
+from pytest_flowbudget._kit.checks import checks_for
+from pytest_flowbudget._kit.running import Runner
 from pytest_flowbudget._kit.sandbox import Sandbox
 
 pytestmark = pytest.mark.usefixtures("scratch_in_memory")
 ENGINES = [subject for subject in LEGAL if hasattr(subject, "run_flow")]
+# The engines take turns at the scenarios. In the long form, each gets them all.
+SHARES = 1 if os.environ.get("FLOWBUDGET_LONG") else 4
 
 
 @functools.cache
-def scenarios():
-    """Those of the fixed checks."""
-    tried, trial = [], Lab.trial
+def fixed_scenarios():
+    """Each with the requirements of its check."""
+    tried, trial, found = [], Lab.trial, []
+    runner = Runner(Implementation(reference, "reference"), Settings(), 60)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Lab, "trial", lambda lab, each: tried.append(each) or trial(lab, each))
-        results(reference, generated=False)
-    return tried
+        for check in checks_for(["flow"]):
+            if not check.is_generated:
+                runner.run(check)
+                found += [(scenario, check.requirements) for scenario in tried]
+                tried.clear()
+    return found
 
 
-def findings(subject):
+def findings(subject, scenarios):
     implementation = Implementation(subject, subject.__name__)
     sandbox = Sandbox(implementation, 60)
     try:
-        for scenario in scenarios():
+        for scenario, _ in scenarios:
             if implementation.supports(*scenario.features(implementation.prices)):
                 yield from audit(
                     scenario, list(journal_of(observe(sandbox, scenario))), implementation.prices
@@ -73,9 +84,13 @@ def plain(value):
     "subject", [s for s in FAULTY if vars(s).get("shows_in_journal")], ids=name_of
 )
 def test_a_fault_that_shows_in_a_journal_is_caught(subject):
-    assert next(findings(subject), None)
+    likeliest_first = sorted(fixed_scenarios(), key=lambda each: subject.breaks not in each[1])
+
+    assert next(findings(subject, likeliest_first), None)
 
 
 @pytest.mark.parametrize("subject", ENGINES, ids=name_of)
 def test_a_legal_engines_journals_are_clean(subject):
-    assert next(findings(subject), None) is None
+    share = fixed_scenarios()[ENGINES.index(subject) % SHARES :: SHARES]
+
+    assert next(findings(subject, share), None) is None

@@ -5,6 +5,7 @@ retry or a skipped gate. So each suspect is taken out in turn, and the scenario 
 first suspect without which the symptom goes away names the requirement.
 """
 
+import itertools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
@@ -139,10 +140,28 @@ def _boundary(lab: Lab, case: Case) -> _Requirements:
 
 def _retries_in_the_gate(lab: Lab, case: Case) -> _Requirements:
     """If it fails even when the failures are free, the retry upset the gate itself."""
+    if not _follows_a_failure(case) or _refused_a_retry_on_true_totals(case):
+        return (case.finding.requirement,)
     _, again = _rerun(lab, case, controls.free_failures)
     general = case.finding.requirement
     return (
         ("spend.retries", general) if again and general.startswith("gate.") else ("spend.retries",)
+    )
+
+
+def _follows_a_failure(case: Case) -> bool:
+    *earlier, last = (statement.observation.performed for statement in case.statements)
+    so_far = itertools.chain(*earlier, last[: case.finding.attempts])
+    return any(not done.attempt.ok for done in so_far)
+
+
+def _refused_a_retry_on_true_totals(case: Case) -> bool:
+    observation = case.statement.observation
+    return (
+        case.finding.symptom is Symptom.STOPPED_EARLY
+        and any(done.step.id == case.finding.step for done in observation.performed)
+        and observation.refusal is not None
+        and not any(flaw.part == "totals" for flaw in _refusal_flaws(case))
     )
 
 
@@ -186,7 +205,16 @@ def _lost_at_the_crossing(_: Lab, case: Case) -> _Requirements:
     return ("gate.keeps_work", *["window.day"] * lost_since)
 
 
-def _other_flows(_: Lab, case: Case) -> _Requirements:
+def _restart(_: Lab, case: Case) -> _Requirements:
+    by_day = case.statement.boundary.window == "day"
+    return ("window.durable" if by_day else "window.run",)
+
+
+def _other_flows(lab: Lab, case: Case) -> _Requirements:
+    """If it also takes a restart to lose this flow's spend, then the day did not survive that."""
+    tried, again = _rerun(lab, case, controls.no_restart)
+    if tried and not again and _lost_spend(case):
+        return ("window.durable",)
     return ("window.per_flow", *["window.day"] * _lost_spend(case))
 
 
@@ -196,8 +224,19 @@ def _other_days(lab: Lab, case: Case) -> _Requirements:
     return ("window.local_midnight", *["window.day"] * (tried and not again and _lost_spend(case)))
 
 
+def _gate_knows_better(lab: Lab, case: Case) -> bool:
+    """Whether the gate goes by the true total, and not by the one that the refusal gave."""
+    trials = list(map(lab.experiment, probes.limit_between_the_totals(case)))
+    return bool(trials) and all(
+        trial and not any(other.symptom in _GATE_SYMPTOMS for other in trial.findings)
+        for trial in trials
+    )
+
+
 def _past_midnight(lab: Lab, case: Case) -> _Requirements:
     """If a run is gated rightly past midnight, and only later runs are misled, that is a `must`."""
+    if case.finding.part == "totals" and _gate_knows_better(lab, case):
+        return (case.finding.requirement,)
     trials = list(map(lab.experiment, probes.overnight_run(case)))
     gated_rightly = trials and all(trial and not trial.findings for trial in trials)
     return ("window.day" if gated_rightly else "window.mid_run",)
@@ -211,7 +250,7 @@ _HEADER_FORM = _Suspect(controls.other_header_form, _spelling, simplifies=False)
 _KEEPS_WORK = _Suspect(controls.limit_out_of_reach, _lost_at_the_crossing)
 _OTHER_RUNS = (
     _Suspect(controls.no_other_flow, _other_flows),
-    _Suspect(controls.no_restart, "window.durable"),
+    _Suspect(controls.no_restart, _restart),
     _Suspect(controls.no_earlier_run, _wrong_window),
     _Suspect(controls.one_plain_day, _other_days),
 )

@@ -55,7 +55,8 @@ def limit_out_of_reach(case: Case) -> Scenarios:
 def no_zero_limit(case: Case) -> Scenarios:
     limit = case.run.limit
     if limit and (zeros := [d for d, amount in limit.amounts.items() if amount == 0]):
-        yield from edits.with_limit(case, limit.moved(dict.fromkeys(zeros, 1)))
+        for scenario in edits.with_steps(case, _no_tiny_attempt(case)):
+            yield from edits.with_limit(case, limit.moved(dict.fromkeys(zeros, 1)), scenario)
 
 
 def boundary_dimensions(case: Case) -> list[str]:
@@ -78,16 +79,20 @@ def well_off_the_boundary(case: Case) -> Scenarios:
 def _off_the_boundary(case: Case, distances: dict[str, int]) -> Scenarios:
     sign = 1 if case.finding.symptom is Symptom.STOPPED_EARLY else -1
     moves = {dimension: sign * distance for dimension, distance in distances.items()}
+    if moves:
+        yield from edits.with_steps_and_same_margins(case, _no_tiny_attempt(case), moves)
+
+
+def _no_tiny_attempt(case: Case) -> edits.StepEdit:
+    """Or a limit that is moved by one would be on the boundary of another step."""
     grain = case.implementation.prices.grain
 
     def not_tiny(attempt: Attempt) -> Attempt:
-        """Or the moved limit would be on the boundary of the next step."""
         tokens, ms = attempt.tokens_input + attempt.tokens_output, attempt.wallclock_ms
         tokens_input = attempt.tokens_input + 4 * grain * (0 < tokens < 4 * grain)
         return replace(attempt, tokens_input=tokens_input, wallclock_ms=ms + 4 * (0 < ms < 4))
 
-    if moves:
-        yield from edits.with_steps_and_same_margins(case, edits.each_attempt(not_tiny), moves)
+    return edits.each_attempt(not_tiny)
 
 
 def _half_a_step(case: Case, dimension: str) -> int:
@@ -265,6 +270,7 @@ def only_successes(case: Case) -> Scenarios:
     done = case.statement.observation.performed[case.finding.attempts - 1]
     if done.number > 1 or not done.attempt.ok:
         yield from edits.with_steps(case, lambda _, step: succeeding(step, step.plan()[-1]))
+        yield from no_failed_attempt(case)
 
 
 def free_failures(case: Case) -> Scenarios:

@@ -23,8 +23,8 @@ def shrink(
     while (candidate := next(candidates, None)) is not None:
         if len(tried) > _MOST_TRIES or time.monotonic() > deadline:
             break
-        if repr(candidate) not in tried:
-            tried.add(repr(candidate))
+        if (key := repr(candidate)) not in tried:
+            tried.add(key)
             if smaller := still_failing(candidate):
                 case, candidates = smaller, iter(simpler(smaller))
     return case

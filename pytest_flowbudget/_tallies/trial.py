@@ -1,5 +1,6 @@
 """Playing a tally scenario, and finding the smallest one that goes wrong in the same way."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -53,12 +54,21 @@ def smallest_case(sandbox: Sandbox, case: TallyCase) -> TallyCase:
         return case
     if not case.scenario.watch:  # Watched, it may go wrong sooner, and so more plainly.
         case = play(sandbox, replace(case.scenario, watch=True)) or case
-    return shrink(case, _simpler, still_failing)
+    smallest = shrink(case, _simpler, still_failing)
+    operations = smallest.scenario.operations
+    if any(operation.then for operation in operations):
+        # What a listener does may only disguise a fault that shows in another way without it.
+        plain = tuple(listen() if operation.then else operation for operation in operations)
+        if undisguised := play(sandbox, replace(smallest.scenario, operations=plain)):
+            return smallest_case(sandbox, undisguised)
+    return smallest
 
 
 def _simpler(case: TallyCase) -> Iterator[TallyScenario]:
     scenario = case.scenario
     operations = scenario.operations
+    if len(merged := tuple(_with_charges_merged(operations))) < len(operations):
+        yield replace(scenario, operations=merged)
     for cut in cuts(len(operations)):
         yield replace(scenario, operations=operations[: cut.start] + operations[cut.stop :])
     if scenario.parent:
@@ -75,19 +85,28 @@ def _simpler(case: TallyCase) -> Iterator[TallyScenario]:
         yield _rescaled(scenario)
 
 
+def _with_charges_merged(operations: tuple[Operation, ...]) -> Iterator[Operation]:
+    for are_charges, group in itertools.groupby(operations, _is_good_charge):
+        yield from [consume(sum(each.amount for each in group))] if are_charges else group
+
+
+def _is_good_charge(operation: Operation) -> bool:
+    return operation.op == "consume" and not operation.is_bad_charge
+
+
 def _plainer(scenario: TallyScenario, index: int) -> Iterator[tuple[int, list[Operation]]]:
     """What could stand in for the operations from this one up to some other."""
     operation, following = scenario.operations[index], scenario.operations[index + 1 :]
-    if (
-        operation.then or operation.op == "combine"
-    ):  # Both add a listener, which may be all it takes.
+    # Both add a listener, which may be all it takes.
+    if operation.then or operation.op == "combine":
         yield index + 1, [listen()]
     if operation.then:  # The same call, made from outside the listener.
-        yield len(scenario.operations), [*following, operation.then]
+        for wait in range(len(following), 0, -1):
+            yield index + 1 + wait, [*following[:wait], operation.then]
     if operation.is_bad_charge:
         yield index + 1, [consume(0)]
     elif operation.op == "consume":
-        if following and following[0].op == "consume" and not following[0].is_bad_charge:
+        if following and _is_good_charge(following[0]):
             yield index + 2, [consume(operation.amount + following[0].amount)]
         if operation.amount > scenario.max > 0:
             yield index + 1, [consume(scenario.max)]
@@ -97,7 +116,7 @@ def _plainer(scenario: TallyScenario, index: int) -> Iterator[tuple[int, list[Op
 
 def _rescaled(scenario: TallyScenario) -> TallyScenario:
     def rescaled(operation: Operation) -> Operation:
-        if operation.op != "consume" or operation.is_bad_charge:
+        if not _is_good_charge(operation):
             return operation
         share = operation.amount / scenario.max if scenario.max else 1 + bool(operation.amount)
         return consume(round(share * _PLAIN_MAX))

@@ -262,8 +262,6 @@ class DailyRefusalHasRunTotals(Engine):
     """Reports the run's totals, not the day's, when a day limit is passed."""
 
     breaks = "gate.refusal"
-    # Not broken, but past midnight the kit cannot tell this from a gate that kept the old day.
-    also = ("window.mid_run",)
     shows_in_journal = True
 
     def refusal(self):
