@@ -45,7 +45,7 @@ def test_listeners_may_charge_several_times(kit: TallyBench, listeners: int) -> 
     with kit.by_hand() as hand:
         inside, outside, due = hand.budget(max=100), hand.budget(max=100), [3, 5]
 
-        def charge(*_: object, **__: object) -> None:
+        def charge(*_args: object, **_options: object) -> None:
             for _ in range(min(2 // listeners, len(due))):
                 hand.invoke(inside, "consume", {"amount": due.pop()})
 

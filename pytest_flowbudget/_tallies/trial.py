@@ -87,7 +87,8 @@ def _simpler(case: TallyCase) -> Iterator[TallyScenario]:
 
 def _with_charges_merged(operations: tuple[Operation, ...]) -> Iterator[Operation]:
     for are_charges, group in itertools.groupby(operations, _is_good_charge):
-        yield from [consume(sum(each.amount for each in group))] if are_charges else group
+        run = list(group)
+        yield from [consume(sum(each.amount for each in run))] if are_charges else run
 
 
 def _is_good_charge(operation: Operation) -> bool:

@@ -62,10 +62,10 @@ class GuardRoundsToFourDecimals(GuardAdapter):
 
 
 class GuardDropsARepeatedCharge(GuardAdapter):
-    """Takes a charge that equals the one before it for a retry, and does not count it."""
+    """Does not count a charge that equals the one before it, whether or not that one failed."""
 
-    breaks = "spend.retries"
-    also = ("gate.dimensions", "spend.tokens", "spend.dollars", "gate.exceeded")
+    breaks = "spend.dollars"
+    also = ("gate.dimensions", "spend.tokens", "spend.retries", "gate.exceeded")
 
     class Subject(Guard):
         previous = None
