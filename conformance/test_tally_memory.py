@@ -14,6 +14,8 @@ from pytest_flowbudget._tallies.subject import KitReason
 BYTES_PER_CYCLE = 5
 # A bounded cache, or a list that is pruned now and then, stops growing within the last round.
 ROUNDS = (400, 400, 400, 3000)
+# A weak table keeps the size that it had when fullest, so garbage must not be left to pile up.
+CYCLES_PER_COLLECTION = 50
 
 
 @check("tally.no_retention", state=["unread", "read", "exhausted"])
@@ -77,7 +79,8 @@ def _growth(cycle: Callable[[], None], cycles: int) -> int:
             tracing.callback(tracemalloc.stop)
         gc.collect()
         before, _ = tracemalloc.get_traced_memory()
-        for _ in range(cycles):
-            cycle()
-        gc.collect()
+        for _ in range(cycles // CYCLES_PER_COLLECTION):
+            for _ in range(CYCLES_PER_COLLECTION):
+                cycle()
+            gc.collect()
         return tracemalloc.get_traced_memory()[0] - before

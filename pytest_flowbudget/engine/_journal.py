@@ -45,7 +45,7 @@ class Journal:
         self._name = ":memory:" if path is None else os.path.abspath(path)
         with self._explaining_errors():
             self._db = sqlite3.connect(
-                self._name, _LOCK_WAIT_S, isolation_level=None, check_same_thread=False
+                self._name, timeout=_LOCK_WAIT_S, isolation_level=None, check_same_thread=False
             )
             try:
                 self._prepare(fsync)
