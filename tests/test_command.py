@@ -29,6 +29,26 @@ def test_it_runs_on_any_implementation_of_the_right_kind(flowbudget, name, statu
     assert flowbudget("run", SMOKE, "--impl", source_of(name)).status == status
 
 
+def test_a_total_that_keeps_yesterday_is_a_should_after_a_step_that_spans_midnight(
+    flowbudget, tmp_path
+):
+    def run(at, *attempts):
+        usage = {f"s{number}": [attempt] for number, attempt in enumerate(attempts, 1)}
+        steps = [{"id": id, "type": "llm", "model": "claude-opus-4-7"} for id in usage]
+        flow = {"name": "flow", "budget": "$1/day", "steps": steps}
+        return {"at": f"2026-03-10T{at}+00:00", "flow": flow, "usage": usage}
+
+    def used(tokens, ms=0):
+        return {"ok": True, "tokens_input": tokens, "tokens_output": 0, "wallclock_ms": ms}
+
+    runs = [run("12:00:00", used(1000)), run("23:59:59", used(9000, 2000), used(10**6), used(1))]
+    scenario = {"version": 1, "kind": "flow", "zone": "UTC", "runs": runs}
+    (tmp_path / "s.json").write_text(json.dumps(scenario))
+    ran = flowbudget("run", "s.json", "--impl", source_of("RunKeepsItsFirstDay"))
+
+    assert [id for id in REQUIREMENTS if f"{id}:" in ran.stderr] == ["window.mid_run"]
+
+
 def test_how_a_scenario_was_saved_does_not_matter(flowbudget, tmp_path):
     resaved = json.dumps(json.loads(SMOKE.read_text()), indent="\t", sort_keys=True)
     (tmp_path / "s.json").write_bytes(("\ufeff\n" + resaved).replace("\n", "\r\n\r\n").encode())

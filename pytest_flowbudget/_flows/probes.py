@@ -27,7 +27,10 @@ def limit_between_the_totals(case: Case) -> Scenarios:
     """Does the gate go by the wrong total that the refusal gave?"""
     limit, dimension = case.run.limit, case.finding.dimension
     if limit and (dimension in limit.amounts or limit.window == "run"):
-        between = (case.finding.claimed + case.totals.of(dimension)) // 2
+        # Outside the range that a right engine may count, or either answer would be right.
+        span, claimed = case.statement.totals[case.finding.attempts], case.finding.claimed
+        nearest = span.most if claimed > span.most.of(dimension) else span.least
+        between = (claimed + nearest.of(dimension)) // 2
         spare = succeeding(case.run.steps[-1], Attempt())
         going_on = [
             replace(step, attempts=(*step.plan()[:-1], replace(step.plan()[-1], ok=True)))
