@@ -19,16 +19,23 @@ def operations(
     ceiling: float, unsupported: frozenset[str] = frozenset(), *, unruly: str | None = None
 ) -> st.SearchStrategy[Operation]:
     """`unruly` adds what only a `should` covers: bad "charges", or "listeners" that call back."""
-    amounts = [ceiling * share for share in _SHARES] + [1, max(ceiling - 1, 0)]
-    charges = [ops.consume(int(amount) if amount % 1 == 0 else amount) for amount in amounts]
-    menu = [*charges, *[ops.START, ops.CLEAR] * 3, ops.ABORT_PARENT, ops.listen()]
+    menu = [*_charges(ceiling), *[ops.START, ops.CLEAR] * 3, ops.ABORT_PARENT, ops.listen()]
     if unruly == "charges":
         menu += [ops.consume(-1), ops.consume(float("nan")), ops.CONSUME_RAISING] * 2
     elif unruly == "listeners":
-        menu += map(ops.listen, [charges[0], charges[1], ops.START, ops.CLEAR] * 2)
+        menu += map(ops.listen, _calls_back(ceiling) * 2)
     else:
         menu += [ops.COMBINE, ops.CANCEL, ops.DEADLINE]
     return st.sampled_from([operation for operation in menu if is_fair(operation, unsupported)])
+
+
+def _charges(ceiling: float) -> list[Operation]:
+    amounts = [ceiling * share for share in _SHARES] + [1, max(ceiling - 1, 0)]
+    return [ops.consume(int(amount) if amount % 1 == 0 else amount) for amount in amounts]
+
+
+def _calls_back(ceiling: float) -> list[Operation]:
+    return [*_charges(ceiling)[:2], ops.START, ops.CLEAR]
 
 
 def is_fair(operation: Operation, unsupported: frozenset[str]) -> bool:
@@ -48,4 +55,7 @@ def scenarios(draw: st.DrawFn, profile: tuple[frozenset[str], bool]) -> TallySce
         ceiling, unsupported | ({"parent"} if parent is None else set()), unruly=unruly
     )
     drawn = draw(st.lists(menu, min_size=6, max_size=16))
+    if unruly == "listeners":  # Left to chance, a listener is seldom there when its signal fires.
+        listener = ops.listen(draw(st.sampled_from(_calls_back(ceiling))))
+        drawn[:0] = [listener] * is_fair(listener, unsupported)
     return TallyScenario(ceiling, tuple(drawn), parent, watch=draw(st.integers(0, 4)) < 4)
