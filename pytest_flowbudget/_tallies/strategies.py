@@ -57,5 +57,6 @@ def scenarios(draw: st.DrawFn, profile: tuple[frozenset[str], bool]) -> TallySce
     drawn = draw(st.lists(menu, min_size=6, max_size=16))
     if unruly == "listeners":  # Left to chance, a listener is seldom there when its signal fires.
         listener = ops.listen(draw(st.sampled_from(_calls_back(ceiling))))
-        drawn[:0] = [listener] * is_fair(listener, unsupported)
+        if is_fair(listener, unsupported):
+            drawn.insert(0, listener)
     return TallyScenario(ceiling, tuple(drawn), parent, watch=draw(st.integers(0, 4)) < 4)
