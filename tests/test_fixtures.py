@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import invariant, run_state_machine_as_test
 from implementations.tally import TallyAdapter
-from implementations.tally_faults import ClearKeepsTheFiredSignal
+from implementations.tally.tally_clear import ClearKeepsTheFiredSignal
 from subjects import source_of
 
 from pytest_flowbudget import strategies

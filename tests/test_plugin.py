@@ -40,7 +40,7 @@ def test_a_name_from_the_hook_is_selected_and_replayed(project):
         "conftest.py",
         """
         import pytest
-        from implementations.tally_faults import ClearKeepsTheFiredSignal
+        from implementations.tally.tally_clear import ClearKeepsTheFiredSignal
 
         @pytest.hookimpl(optionalhook=True)
         def pytest_flowbudget_adapters(config):

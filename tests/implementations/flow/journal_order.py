@@ -1,0 +1,71 @@
+"""Flow engines that break `journal.order`."""
+
+from .engine import Engine
+
+
+class RefusedStepIsSpawned(Engine):
+    """Writes `step.spawned` for the step that the gate refuses."""
+
+    breaks = "journal.order"
+    shows_in_journal = True
+
+    def refuses(self, step, number):
+        if self.exceeded():
+            self.note_spawn(step, number)
+        return self.exceeded()
+
+
+class DeterministicStepIsNotSpawned(Engine):
+    """Writes no `step.spawned` for a deterministic step."""
+
+    breaks = "journal.order"
+    shows_in_journal = True
+
+    def note_spawn(self, step, number):
+        if self.model_of(step):
+            super().note_spawn(step, number)
+
+
+class RefusalPrecedesTheCrossingStep(Engine):
+    """Writes a refused run's `run.completed` before its last `step.completed`."""
+
+    breaks = "journal.order"
+    shows_in_journal = True
+
+    def finish(self, reason):
+        super().finish(reason)
+        if reason == "budget_exceeded" and self.journal[-2]["type"] == "step.completed":
+            self.journal.append(self.journal.pop(-2))
+
+
+class RefusedRetryIsSpawned(Engine):
+    """Writes a retry's `step.spawned` before it asks the gate."""
+
+    breaks = "journal.order"
+    shows_in_journal = True
+
+    def refuses(self, step, number):
+        if number > 1 and self.exceeded():
+            self.note_spawn(step, number)
+        return self.exceeded()
+
+
+class InstantStepCompletesBeforeItSpawns(Engine):
+    """Breaks a tie in time by the entry's type, which reverses a step that takes 0 ms."""
+
+    breaks = "journal.order"
+    shows_in_journal = True
+
+    def note_completion(self, attempt, spend):
+        super().note_completion(attempt, spend)
+        self.journal[-2:] = sorted(self.journal[-2:], key=lambda e: (e["at_ms"], e["type"]))
+
+
+class SpentRetriesLeaveTheRunOpen(Engine):
+    """Writes no `run.completed` when a step fails after using up its retries."""
+
+    breaks = "journal.order"
+
+    def finish(self, reason):
+        if reason != "step_failed" or self.journal[-1]["attempt"] == 1:
+            super().finish(reason)

@@ -1,0 +1,50 @@
+"""Guards that break `window.durable`."""
+
+from dataclasses import replace
+
+from ..meter import Charge, volatile_path
+from .guard import Guard, GuardAdapter
+
+
+class GuardForgetsOnRestart(GuardAdapter):
+    """Keeps the day's total only for the life of the process."""
+
+    breaks = "window.durable"
+
+    class Subject(Guard):
+        def ledger_path(self):
+            return volatile_path(self.world)
+
+
+class GuardSurvivesOnlyOneRestart(GuardAdapter):
+    """Keeps the ledger of the previous life of the process, and of none before it."""
+
+    breaks = "window.durable"
+    also = ("window.day",)
+
+    class Subject(Guard):
+        def load(self):
+            started = volatile_path(self.world)
+            ledger, backup = self.ledger_path(), self.world.state_dir / "charges.previous"
+            if not started.exists():
+                started.touch()
+                ledger.touch()
+                ledger.replace(backup)
+            lines = backup.read_text(encoding="utf-8").splitlines()
+            return [*map(Charge.from_line, lines), *super().load()]
+
+
+class GuardRestoresOnlyInputTokens(GuardAdapter):
+    """A restart brings back the day's dollars and input tokens, but not its output tokens."""
+
+    breaks = "window.durable"
+    also = ("window.day", "window.day_admission", "spend.tokens")
+
+    class Subject(Guard):
+        def __init__(self, limit, world):
+            self.world = world
+            if not volatile_path(world).exists():
+                volatile_path(world).touch()
+                kept = [replace(c, spend=replace(c.spend, tokens_output=0)) for c in self.load()]
+                self.ledger_path().write_text("".join(c.to_line() for c in kept), encoding="utf-8")
+            super().__init__(limit, world)
