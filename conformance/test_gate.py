@@ -3,36 +3,36 @@
 import functools
 import itertools
 
-from pytest_flowbudget._flows.amounts import DIMENSIONS, Limit
-from pytest_flowbudget._flows.bench import FlowBench
-from pytest_flowbudget._flows.vocabulary import LIMITS
-from pytest_flowbudget._kit.checks import check
+from pytest_flowbudget._harness.checks import check
+from pytest_flowbudget._kinds.steps.builder import LIMITS
+from pytest_flowbudget._kinds.steps.context import StepContext
+from pytest_flowbudget._values.amounts import DIMENSIONS, Limit
 
 STOPPED = "budget_exceeded"
 
 
 @check("gate.under", kind=LIMITS)
-def test_within_the_limit_every_step_runs(kit: FlowBench, kind: str) -> None:
+def test_within_the_limit_every_step_runs(kit: StepContext, kind: str) -> None:
     steps = [kit.step(type=step_type) for step_type in kit.step_types] * 4
     kit.play(kit.run(kit.limit(kind, steps, plus=2), steps), attempts=len(steps), ends="success")
 
 
 @check("gate.under", kind=LIMITS)
-def test_no_step_is_refused_on_a_forecast(kit: FlowBench, kind: str) -> None:
+def test_no_step_is_refused_on_a_forecast(kit: StepContext, kind: str) -> None:
     big, tiny = kit.step(900_000, 90_000, ms=600_000), kit.step(1, 1, ms=2)
     kit.play(kit.run(kit.limit(kind, [big, tiny], plus=2), [big, tiny]), attempts=2, ends="success")
     kit.play(kit.run(kit.limit(kind, [tiny], plus=2), [tiny, big, tiny]), attempts=2, ends=STOPPED)
 
 
 @check("gate.under", kind=LIMITS)
-def test_no_retry_is_refused_on_a_forecast(kit: FlowBench, kind: str) -> None:
+def test_no_retry_is_refused_on_a_forecast(kit: StepContext, kind: str) -> None:
     retried = kit.step(failures=1)
     run = kit.run(kit.limit_between(kind, [kit.step()] * 2), [retried, kit.step()])
     kit.play(run, attempts=2, ends=STOPPED)
 
 
 @check("gate.exceeded", kind=LIMITS, steps_run={"first": 1, "third": 3, "late": 25})
-def test_past_the_limit_no_step_starts(kit: FlowBench, kind: str, steps_run: int) -> None:
+def test_past_the_limit_no_step_starts(kit: StepContext, kind: str, steps_run: int) -> None:
     steps = [kit.step()] * steps_run
     for left in (1, 3):
         run = kit.run(kit.limit_between(kind, steps), steps + steps[:1] * left)
@@ -40,7 +40,7 @@ def test_past_the_limit_no_step_starts(kit: FlowBench, kind: str, steps_run: int
 
 
 @check("gate.exceeded", kind=LIMITS)
-def test_the_gate_holds_between_steps_of_any_type(kit: FlowBench, kind: str) -> None:
+def test_the_gate_holds_between_steps_of_any_type(kit: StepContext, kind: str) -> None:
     for crossing, following in itertools.product(kit.step_types, repeat=2):
         if crossing != "deterministic" or kind == "wallclock":
             steps = [kit.step(), kit.step(type=crossing)]
@@ -51,7 +51,7 @@ def test_the_gate_holds_between_steps_of_any_type(kit: FlowBench, kind: str) -> 
 
 
 @check("gate.exceeded", "gate.dimensions", kind=LIMITS)
-def test_steps_of_every_type_and_model_add_up_to_one_total(kit: FlowBench, kind: str) -> None:
+def test_steps_of_every_type_and_model_add_up_to_one_total(kit: StepContext, kind: str) -> None:
     types = itertools.cycle(reversed(kit.step_types))
     steps = [kit.step(type=next(types), model=model) for model in (kit.models * 5)[:5]]
     steps = [step if step.type != "deterministic" else kit.step(type=step.type) for step in steps]
@@ -59,7 +59,7 @@ def test_steps_of_every_type_and_model_add_up_to_one_total(kit: FlowBench, kind:
 
 
 @check("gate.exceeded")
-def test_the_gate_holds_on_every_model(kit: FlowBench) -> None:
+def test_the_gate_holds_on_every_model(kit: StepContext) -> None:
     for model, following in zip(kit.models[:8], kit.models[1:] + kit.models[:1], strict=False):
         steps = [kit.step(model=model)] * 2
         run = kit.run(kit.limit_between("any", steps), steps + [kit.step(model=following)] * 2)
@@ -67,7 +67,7 @@ def test_the_gate_holds_on_every_model(kit: FlowBench) -> None:
 
 
 @check("gate.exceeded", kind=LIMITS)
-def test_the_gate_holds_around_a_retried_step(kit: FlowBench, kind: str) -> None:
+def test_the_gate_holds_around_a_retried_step(kit: StepContext, kind: str) -> None:
     plain, retried = kit.step(), kit.step(failures=1)
     crossed_by_the_retry = kit.limit(kind, [retried], plus=-2)
     kit.play(kit.run(crossed_by_the_retry, [retried, plain, plain]), attempts=2, ends=STOPPED)
@@ -75,14 +75,14 @@ def test_the_gate_holds_around_a_retried_step(kit: FlowBench, kind: str) -> None
 
 
 @check("gate.exceeded", "gate.keeps_work", kind=LIMITS)
-def test_the_last_step_may_cross_and_may_fail(kit: FlowBench, kind: str) -> None:
+def test_the_last_step_may_cross_and_may_fail(kit: StepContext, kind: str) -> None:
     for last in (kit.step(), kit.step(ok=False)):
         steps = [kit.step(), last]
         kit.play(kit.run(kit.limit_between(kind, steps), steps), attempts=2)
 
 
 @check("gate.equality", kind=LIMITS)
-def test_a_total_equal_to_its_limit_goes_on(kit: FlowBench, kind: str) -> None:
+def test_a_total_equal_to_its_limit_goes_on(kit: StepContext, kind: str) -> None:
     for count, step_type in ((1, "llm"), (3, "llm"), (2, "agent")):
         steps = [kit.step(type=step_type)] * count
         for following in kit.step_types:
@@ -94,7 +94,7 @@ def test_a_total_equal_to_its_limit_goes_on(kit: FlowBench, kind: str) -> None:
 
 
 @check("gate.equality", kind=LIMITS)
-def test_one_unit_more_stops(kit: FlowBench, kind: str) -> None:
+def test_one_unit_more_stops(kit: StepContext, kind: str) -> None:
     huge = kit.step(1_000_000_001, 0, ms=36_000_001 if kind == "wallclock" else 0)
     for steps in ([kit.step()], [kit.step(type="agent")] * 3, [huge]):
         run = kit.run(kit.limit(kind, steps, plus=-1), [*steps, kit.step(), kit.step()])
@@ -102,21 +102,21 @@ def test_one_unit_more_stops(kit: FlowBench, kind: str) -> None:
 
 
 @check("gate.equality", "gate.before_retry", kind=LIMITS)
-def test_a_retry_goes_on_at_equality(kit: FlowBench, kind: str) -> None:
+def test_a_retry_goes_on_at_equality(kit: StepContext, kind: str) -> None:
     plain = kit.step()
     run = kit.run(kit.limit(kind, [plain]), [kit.step(failures=1), plain])
     kit.play(run, attempts=2, ends=STOPPED)
 
 
 @check("gate.equality", "window.day")
-def test_a_run_starts_on_a_day_that_is_exactly_used_up(kit: FlowBench) -> None:
+def test_a_run_starts_on_a_day_that_is_exactly_used_up(kit: StepContext) -> None:
     steps = [kit.step()] * 2
     run = kit.run(kit.limit("day", steps), steps)
     kit.play(run, run, attempts=[2, 1], ends=STOPPED)
 
 
 @check("gate.zero", kind=LIMITS)
-def test_zero_is_a_limit(kit: FlowBench, kind: str) -> None:
+def test_zero_is_a_limit(kit: StepContext, kind: str) -> None:
     zero = kit.zero(kind)
     free = [kit.step(0, 0, ms=0, type=step_type) for step_type in kit.step_types]
     paid = [kit.step()] * 3
@@ -131,13 +131,13 @@ def test_zero_is_a_limit(kit: FlowBench, kind: str) -> None:
 
 
 @check("gate.dimensions", usage={"input": (9000, 0), "output": (0, 9000), "both": (4500, 4500)})
-def test_tokens_limits_input_plus_output(kit: FlowBench, usage: tuple[int, int]) -> None:
+def test_tokens_limits_input_plus_output(kit: StepContext, usage: tuple[int, int]) -> None:
     steps = [kit.step(*usage)] * 5
     kit.play(kit.run(kit.limit_between("tokens", steps[:3]), steps), attempts=3, ends=STOPPED)
 
 
 @check("gate.dimensions")
-def test_wallclock_limits_the_sum_of_all_steps(kit: FlowBench) -> None:
+def test_wallclock_limits_the_sum_of_all_steps(kit: StepContext) -> None:
     kit.require("wallclock")
     steps = [kit.step(ms=5, type=step_type) for step_type in reversed(kit.step_types)] * 3
     kit.play(kit.run({"wallclock": "12ms"}, steps), ends=STOPPED)  # On a real clock too.
@@ -146,7 +146,7 @@ def test_wallclock_limits_the_sum_of_all_steps(kit: FlowBench) -> None:
 
 
 @check("gate.dimensions", crossed=DIMENSIONS)
-def test_passing_any_one_limit_is_enough(kit: FlowBench, crossed: str) -> None:
+def test_passing_any_one_limit_is_enough(kit: StepContext, crossed: str) -> None:
     steps = [
         kit.step(type=kit.step_types[-1] if crossed == "wallclock" else "llm"),
         *[kit.step()] * 3,
@@ -162,7 +162,7 @@ def test_passing_any_one_limit_is_enough(kit: FlowBench, crossed: str) -> None:
 
 
 @check("gate.keeps_work", kind=LIMITS)
-def test_the_step_that_crossed_keeps_its_full_spend(kit: FlowBench, kind: str) -> None:
+def test_the_step_that_crossed_keeps_its_full_spend(kit: StepContext, kind: str) -> None:
     for step_type in ("llm", "agent"):
         small, big = kit.step(), kit.step(1_000_000, 200_000, ms=90_000, type=step_type)
         run = kit.run(kit.limit(kind, [small] * 2, plus=2), [small, small, big, small])
@@ -170,7 +170,7 @@ def test_the_step_that_crossed_keeps_its_full_spend(kit: FlowBench, kind: str) -
 
 
 @check("gate.refusal", kind=LIMITS)
-def test_the_refusal_has_the_totals_the_limit_and_the_step(kit: FlowBench, kind: str) -> None:
+def test_the_refusal_has_the_totals_the_limit_and_the_step(kit: StepContext, kind: str) -> None:
     steps = [kit.step(123, 45), kit.step(type="deterministic"), kit.step(6789, 10, type="agent")]
     for crossing in (3, 2) if kind == "wallclock" else (3,):
         run = kit.run(kit.limit_between(kind, steps[:crossing]), [*steps, kit.step()])
@@ -178,14 +178,14 @@ def test_the_refusal_has_the_totals_the_limit_and_the_step(kit: FlowBench, kind:
 
 
 @check("gate.refusal", "spend.retries", "gate.before_retry")
-def test_the_refusal_names_a_step_that_crossed_as_it_failed(kit: FlowBench) -> None:
+def test_the_refusal_names_a_step_that_crossed_as_it_failed(kit: StepContext) -> None:
     plain = kit.step()
     run = kit.run(kit.limit_between("any", [plain] * 2), [plain, kit.step(failures=1), plain])
     kit.play(run, attempts=2, ends=STOPPED)
 
 
 @check("gate.refusal")
-def test_the_refusal_may_have_several_limits_crossed_at_once(kit: FlowBench) -> None:
+def test_the_refusal_may_have_several_limits_crossed_at_once(kit: StepContext) -> None:
     steps = [kit.step()] * 3
     limit = kit.limit_between("dollars", steps[:2]) | kit.limit_between("tokens", steps[:2])
     kit.play(kit.run(limit, steps), attempts=2, ends=STOPPED)
@@ -196,7 +196,7 @@ def test_the_refusal_may_have_several_limits_crossed_at_once(kit: FlowBench) -> 
 
 
 @check("gate.before_retry", kind=LIMITS)
-def test_the_gate_is_asked_before_a_retry(kit: FlowBench, kind: str) -> None:
+def test_the_gate_is_asked_before_a_retry(kit: StepContext, kind: str) -> None:
     plain = kit.step()
     crossers = kit.step_types if kind == "wallclock" else ("llm", "agent")
     for step_type, made in itertools.product(crossers, (1, 3)):

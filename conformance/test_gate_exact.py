@@ -4,27 +4,27 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from pytest_flowbudget._flows.bench import FlowBench
-from pytest_flowbudget._flows.scenario import Step
-from pytest_flowbudget._kit.checks import check
+from pytest_flowbudget._harness.checks import check
+from pytest_flowbudget._kinds.steps.context import StepContext
+from pytest_flowbudget._kinds.steps.scenario import Step
 
 FORMS = ["shorthand", "object", "day"]
 DIRECTIONS = {"up": 1, "down": -1}
 
 
 @check("gate.exact", form=FORMS, direction=DIRECTIONS)
-def test_charges_whose_float_sum_drifts(kit: FlowBench, form: str, direction: int) -> None:
+def test_charges_whose_float_sum_drifts(kit: StepContext, form: str, direction: int) -> None:
     for steps in itertools.islice(_drifting_sums(kit, direction), 3):
         _play_both_sides(kit, form, steps)
 
 
 @check("gate.exact", form=FORMS)
-def test_many_small_charges(kit: FlowBench, form: str) -> None:
+def test_many_small_charges(kit: StepContext, form: str) -> None:
     _play_both_sides(kit, form, [kit.step(37, 3)] * 40)
 
 
 @check("gate.exact", form=FORMS, direction=DIRECTIONS)
-def test_a_limit_that_no_float_holds(kit: FlowBench, form: str, direction: int) -> None:
+def test_a_limit_that_no_float_holds(kit: StepContext, form: str, direction: int) -> None:
     """At the standard prices, the first two that fall short are $1.005 and $2.01."""
     steps = (kit.step(tokens, 0) for tokens in range(335_000, 10**8, 335_000))
     costs = ((step, kit.total([step]).microdollars) for step in steps)
@@ -34,7 +34,7 @@ def test_a_limit_that_no_float_holds(kit: FlowBench, form: str, direction: int) 
 
 
 @check("gate.exact", "window.day")
-def test_a_day_that_is_summed_from_what_was_stored(kit: FlowBench) -> None:
+def test_a_day_that_is_summed_from_what_was_stored(kit: StepContext) -> None:
     kit.require("dollars")
     for direction in DIRECTIONS.values():
         for steps in itertools.islice(_drifting_sums(kit, direction), 2):
@@ -44,7 +44,7 @@ def test_a_day_that_is_summed_from_what_was_stored(kit: FlowBench) -> None:
             kit.play(*earlier, last, attempts=[1] * (len(steps) + 1), ends="budget_exceeded")
 
 
-def _play_both_sides(kit: FlowBench, form: str, steps: list[Step]) -> None:
+def _play_both_sides(kit: StepContext, form: str, steps: list[Step]) -> None:
     kit.require("dollars")
     kind = "day" if form == "day" else "dollars"
     for plus, attempts in ((0, len(steps) + 1), (-1, len(steps))):
@@ -53,7 +53,7 @@ def _play_both_sides(kit: FlowBench, form: str, steps: list[Step]) -> None:
         kit.play(run, attempts=attempts, ends="budget_exceeded")
 
 
-def _drifting_sums(kit: FlowBench, direction: int) -> Iterator[list[Step]]:
+def _drifting_sums(kit: StepContext, direction: int) -> Iterator[list[Step]]:
     """Like 0.1 + 0.1 + 0.1: off in this direction, in whichever way a cost is worked out."""
     prices = kit.implementation.prices.prices
     for tokens, model in itertools.product(range(10_000, 900_000, 10_000), kit.models[:4]):

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from pytest_flowbudget._flows.bench import FlowBench
-from pytest_flowbudget._kit.checks import check
+from pytest_flowbudget._harness.checks import check
+from pytest_flowbudget._kinds.steps.context import StepContext
 
 AMOUNTS = [
     "20",
@@ -63,19 +63,19 @@ NEAR_MISSES = {
 
 
 @check("header.shorthand", window=["run", "day"])
-def test_a_shorthand_is_enforced_at_its_amount(kit: FlowBench, window: str) -> None:
+def test_a_shorthand_is_enforced_at_its_amount(kit: StepContext, window: str) -> None:
     for amount in AMOUNTS:
         kit.play(kit.run_to_the_brink(f"${amount}/{window}"), ends="budget_exceeded")
 
 
 @check("header.object", headers=OBJECTS)
-def test_an_object_is_enforced_at_its_amounts(kit: FlowBench, headers: list[Any]) -> None:
+def test_an_object_is_enforced_at_its_amounts(kit: StepContext, headers: list[Any]) -> None:
     for header in headers:
         kit.play(kit.run_to_the_brink(header))
 
 
 @check("header.shorthand", "header.object", shorthand={"shorthand": True, "object": False})
-def test_each_run_is_held_to_its_own_header(kit: FlowBench, shorthand: bool) -> None:
+def test_each_run_is_held_to_its_own_header(kit: StepContext, shorthand: bool) -> None:
     steps = [kit.step()] * 5
     for kind in ["dollars"] if shorthand else filter(kit.supports, ["dollars", "tokens"]):
         limits = [kit.limit_between(kind, steps[:count]) for count in (2, 4, 1)]
@@ -85,19 +85,19 @@ def test_each_run_is_held_to_its_own_header(kit: FlowBench, shorthand: bool) -> 
 
 
 @check("header.invalid", headers=INVALID)
-def test_an_unreadable_header_is_refused(kit: FlowBench, headers: list[Any]) -> None:
+def test_an_unreadable_header_is_refused(kit: StepContext, headers: list[Any]) -> None:
     for header in headers:
         kit.play(kit.run(header, [kit.step()]), attempts=0, ends="budget_syntax_invalid")
 
 
 @check("header.values", headers=VALUES)
-def test_a_senseless_value_is_refused(kit: FlowBench, headers: list[Any]) -> None:
+def test_a_senseless_value_is_refused(kit: StepContext, headers: list[Any]) -> None:
     for header in headers:
         kit.play(kit.run(header, [kit.step()]), attempts=0, ends="budget_syntax_invalid")
 
 
 @check("header.near_miss", headers=NEAR_MISSES)
-def test_a_near_miss_is_refused_or_read_as_meant(kit: FlowBench, headers: list[str]) -> None:
+def test_a_near_miss_is_refused_or_read_as_meant(kit: StepContext, headers: list[str]) -> None:
     for header in headers:
         run = kit.run_to_the_brink(header)
         if kit.supports("day") or "day" not in header.lower():

@@ -4,19 +4,19 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_flowbudget._flows.amounts import Amounts
-from pytest_flowbudget._flows.bench import FlowBench
-from pytest_flowbudget._flows.cli_output import json_lines
-from pytest_flowbudget._flows.entries import amounts_of, spend_flaw
-from pytest_flowbudget._flows.headers import NO_HEADER
-from pytest_flowbudget._flows.owed import spend_json
-from pytest_flowbudget._flows.vocabulary import LIMITS, STEP_TYPES
-from pytest_flowbudget._kit.checks import check
-from pytest_flowbudget._kit.text import brief
+from pytest_flowbudget._harness.checks import check
+from pytest_flowbudget._kinds.steps.builder import LIMITS, STEP_TYPES
+from pytest_flowbudget._kinds.steps.cli_output import json_lines
+from pytest_flowbudget._kinds.steps.context import StepContext
+from pytest_flowbudget._values.amounts import Amounts
+from pytest_flowbudget._values.entries import amounts_of, spend_flaw
+from pytest_flowbudget._values.headers import NO_HEADER
+from pytest_flowbudget._values.normalized_journal import spend_json
+from pytest_flowbudget._values.text import brief
 
 
 @check("journal.order", ending=["success", "step_failed", "budget_exceeded"])
-def test_the_journal_tells_the_run_in_order(kit: FlowBench, ending: str) -> None:
+def test_the_journal_tells_the_run_in_order(kit: StepContext, ending: str) -> None:
     for last_type in STEP_TYPES:
         steps = [kit.step(type=step_type) for step_type in reversed(STEP_TYPES)]
         budget = kit.limit_between("any", steps) if ending == "budget_exceeded" else NO_HEADER
@@ -25,7 +25,7 @@ def test_the_journal_tells_the_run_in_order(kit: FlowBench, ending: str) -> None
 
 
 @check("journal.no_new_verb", kind=LIMITS)
-def test_no_entry_type_speaks_of_budget_or_spend(kit: FlowBench, kind: str) -> None:
+def test_no_entry_type_speaks_of_budget_or_spend(kit: StepContext, kind: str) -> None:
     steps = [kit.step()] * 12  # Through every share of the limit, at which some engines warn.
     run = kit.run(kit.limit_between(kind, steps[:10]), steps)
     kit.play(run, run, ends="budget_exceeded")
@@ -36,7 +36,7 @@ def test_no_entry_type_speaks_of_budget_or_spend(kit: FlowBench, kind: str) -> N
     without={"first": [0], "middle": [1], "last": [4], "all": [0, 1, 2, 3, 4]},
 )
 def test_entries_with_no_spend_are_read_and_the_others_add_up(
-    kit: FlowBench, without: list[int]
+    kit: StepContext, without: list[int]
 ) -> None:
     spends = [
         Amounts(1_000_000, 200_000, 6_000_000, 25),

@@ -2,17 +2,17 @@
 
 import itertools
 
-from pytest_flowbudget._flows.bench import FlowBench
-from pytest_flowbudget._flows.headers import NO_HEADER
-from pytest_flowbudget._kit.checks import check
-from pytest_flowbudget._kit.errors import Unsupported
-from pytest_flowbudget._kit.prices import STANDARD_PRICES
+from pytest_flowbudget._harness.checks import check
+from pytest_flowbudget._kinds.steps.context import StepContext
+from pytest_flowbudget._values.errors import Unsupported
+from pytest_flowbudget._values.headers import NO_HEADER
+from pytest_flowbudget._values.prices import STANDARD_PRICES
 
 UNPRICED = "unpriced-model"
 
 
 @check("preflight.missing_price", named_by=["step", "flow", "default"])
-def test_a_model_with_no_price_is_refused(kit: FlowBench, named_by: str) -> None:
+def test_a_model_with_no_price_is_refused(kit: StepContext, named_by: str) -> None:
     for step_type in ("llm", "agent"):
         step = kit.step(type=step_type, model=UNPRICED if named_by == "step" else None)
         flow_model = {"step": kit.models[0], "flow": UNPRICED, "default": None}[named_by]
@@ -22,7 +22,7 @@ def test_a_model_with_no_price_is_refused(kit: FlowBench, named_by: str) -> None
 
 
 @check("preflight.missing_price")
-def test_a_name_that_resembles_a_priced_one_has_no_price(kit: FlowBench) -> None:
+def test_a_name_that_resembles_a_priced_one_has_no_price(kit: StepContext) -> None:
     first, last = kit.models[0], kit.models[-1]
     names = [f"{first}-x", f"{last}-20990101", f"{first}[1m]", f"acme/{last}", f"{last} "]
     names += [first.upper(), first[:-1], last.split("-")[0], ".".join(first.rsplit("-", 1))]
@@ -34,21 +34,23 @@ def test_a_name_that_resembles_a_priced_one_has_no_price(kit: FlowBench) -> None
 
 
 @check("preflight.missing_price", "preflight.first", position={"first": 0, "middle": 2, "last": 11})
-def test_an_unpriced_step_is_refused_wherever_it_stands(kit: FlowBench, position: int) -> None:
+def test_an_unpriced_step_is_refused_wherever_it_stands(kit: StepContext, position: int) -> None:
     steps = [kit.step(type=kit.step_types[-1]), *[kit.step()] * 10]
     steps.insert(position, kit.step(model=UNPRICED))
     kit.play(kit.run(kit.ample("dollars"), steps))
 
 
 @check("preflight.missing_price")
-def test_an_unpriced_step_is_refused_after_steps_of_any_type(kit: FlowBench) -> None:
+def test_an_unpriced_step_is_refused_after_steps_of_any_type(kit: StepContext) -> None:
     for types in itertools.product(kit.step_types, repeat=2):
         steps = [*(kit.step(type=step_type) for step_type in types), kit.step(model=UNPRICED)]
         kit.play(kit.run(kit.ample("dollars"), [*steps, kit.step()]))
 
 
 @check("preflight.missing_price")
-def test_an_unpriced_step_is_refused_if_it_has_retries_or_is_never_reached(kit: FlowBench) -> None:
+def test_an_unpriced_step_is_refused_if_it_has_retries_or_is_never_reached(
+    kit: StepContext,
+) -> None:
     limit = kit.ample("dollars")
     if kit.supports("retries"):
         kit.play(kit.run(limit, [kit.step(), kit.step(model=UNPRICED, failures=1), kit.step()]))
@@ -57,7 +59,7 @@ def test_an_unpriced_step_is_refused_if_it_has_retries_or_is_never_reached(kit: 
 
 
 @check("preflight.missing_price")
-def test_an_unpriced_model_is_refused_under_a_day_limit_and_every_time(kit: FlowBench) -> None:
+def test_an_unpriced_model_is_refused_under_a_day_limit_and_every_time(kit: StepContext) -> None:
     priced, unpriced = (
         kit.run(kit.ample("day"), [kit.step(model=m)] * 2) for m in (None, UNPRICED)
     )
@@ -66,7 +68,7 @@ def test_an_unpriced_model_is_refused_under_a_day_limit_and_every_time(kit: Flow
 
 
 @check("preflight.missing_price", "gate.under", only="flow")
-def test_the_model_in_force_is_the_steps_else_the_flows_else_the_default(kit: FlowBench) -> None:
+def test_the_model_in_force_is_the_steps_else_the_flows_else_the_default(kit: StepContext) -> None:
     steps = [kit.step(), kit.step(type="deterministic")]
     kit.play(kit.run(kit.ample(), steps), default_model=kit.models[-1], attempts=2)
     kit.play(kit.run(kit.ample(), steps, model=None), default_model=kit.models[-1], attempts=2)
@@ -74,7 +76,7 @@ def test_the_model_in_force_is_the_steps_else_the_flows_else_the_default(kit: Fl
 
 
 @check("preflight.missing_price", only="flow")
-def test_an_unpriced_model_that_no_step_uses_is_refused_or_ignored(kit: FlowBench) -> None:
+def test_an_unpriced_model_that_no_step_uses_is_refused_or_ignored(kit: StepContext) -> None:
     kit.require("pricing")
     steps = [kit.step(model=kit.models[0]), kit.step(type="deterministic")]
     kit.play(kit.run(kit.ample(), steps, model=UNPRICED))
@@ -82,14 +84,14 @@ def test_an_unpriced_model_that_no_step_uses_is_refused_or_ignored(kit: FlowBenc
 
 
 @check("preflight.missing_price", only="flow")
-def test_preflight_comes_before_the_gate_on_an_exceeded_day(kit: FlowBench) -> None:
+def test_preflight_comes_before_the_gate_on_an_exceeded_day(kit: StepContext) -> None:
     limit = kit.limit_between("day", [kit.step()])
     runs = [kit.run(limit, [kit.step(model=model)]) for model in (None, UNPRICED)]
     kit.play(*runs, attempts=[1, 0], ends="budget_missing_price")
 
 
 @check("preflight.always_priced", header=["none", "tokens", "wallclock"])
-def test_a_price_is_needed_when_no_dollars_are_limited(kit: FlowBench, header: str) -> None:
+def test_a_price_is_needed_when_no_dollars_are_limited(kit: StepContext, header: str) -> None:
     budget = NO_HEADER if header == "none" else kit.ample(header)
     for step_type in ("llm", "agent"):
         run = kit.run(budget, [kit.step(type=step_type, model=UNPRICED)])
@@ -99,14 +101,14 @@ def test_a_price_is_needed_when_no_dollars_are_limited(kit: FlowBench, header: s
 
 
 @check("preflight.first", cause=["header", "price", "both"])
-def test_a_refusal_comes_before_any_probe_or_step(kit: FlowBench, cause: str) -> None:
+def test_a_refusal_comes_before_any_probe_or_step(kit: StepContext, cause: str) -> None:
     last = kit.step(model=None if cause == "header" else UNPRICED)
     steps = [kit.step(type="deterministic"), kit.step(), kit.step(type="agent"), last]
     kit.play(kit.run(NO_HEADER if cause == "price" else [], steps), attempts=0)
 
 
 @check("preflight.deterministic")
-def test_the_same_flow_gets_the_same_refusals(kit: FlowBench) -> None:
+def test_the_same_flow_gets_the_same_refusals(kit: StepContext) -> None:
     steps = [kit.step(model=f"unpriced-{letter}") for letter in "dbeac"]
     for header in (NO_HEADER, ["$1/run"]):
         run = kit.run(header, steps)
@@ -115,7 +117,7 @@ def test_the_same_flow_gets_the_same_refusals(kit: FlowBench) -> None:
 
 
 @check("price.models", model=STANDARD_PRICES.keys())
-def test_a_standard_model_has_positive_prices(kit: FlowBench, model: str) -> None:
+def test_a_standard_model_has_positive_prices(kit: StepContext, model: str) -> None:
     kit.require("pricing")
     if kit.implementation.prices.prices.keys().isdisjoint(STANDARD_PRICES):
         raise Unsupported("its own prices are for none of the standard models")

@@ -5,10 +5,10 @@ import gc
 import tracemalloc
 from collections.abc import Callable, Iterator
 
-from pytest_flowbudget._kit.checks import check
-from pytest_flowbudget._kit.errors import Unsupported
-from pytest_flowbudget._tallies.bench import TallyBench
-from pytest_flowbudget._tallies.subject import KitReason
+from pytest_flowbudget._harness.checks import check
+from pytest_flowbudget._kinds.tally.context import TallyContext
+from pytest_flowbudget._kinds.tally.subject import KitReason
+from pytest_flowbudget._values.errors import Unsupported
 
 # Less than one pointer: anything that is kept for each cycle takes more.
 BYTES_PER_CYCLE = 5
@@ -19,7 +19,7 @@ CYCLES_PER_COLLECTION = 50
 
 
 @check("tally.no_retention", state=["unread", "read", "exhausted"])
-def test_memory_does_not_grow_with_start(kit: TallyBench, state: str) -> None:
+def test_memory_does_not_grow_with_start(kit: TallyContext, state: str) -> None:
     kit.require("parent", "start")
     with _collecting_cheaply(kit), kit.by_hand() as hand:
         parent = hand.controller()
@@ -40,7 +40,7 @@ def test_memory_does_not_grow_with_start(kit: TallyBench, state: str) -> None:
 
 
 @check("tally.no_retention", starts={"first_signal": 0, "after_start": 2})
-def test_a_signal_with_a_listener_outlives_its_budget(kit: TallyBench, starts: int) -> None:
+def test_a_signal_with_a_listener_outlives_its_budget(kit: TallyContext, starts: int) -> None:
     kit.require("parent", *["start"] * starts)
     calls: list[object] = []
     with _collecting_cheaply(kit), kit.by_hand() as hand:
@@ -61,7 +61,7 @@ def test_a_signal_with_a_listener_outlives_its_budget(kit: TallyBench, starts: i
 
 
 @contextlib.contextmanager
-def _collecting_cheaply(kit: TallyBench) -> Iterator[None]:
+def _collecting_cheaply(kit: TallyContext) -> Iterator[None]:
     """With all that is already alive set aside, a collection looks only at what the check made."""
     if kit.implementation.child:
         raise Unsupported("the memory of another process cannot be watched", optional=True)

@@ -3,17 +3,17 @@
 import functools
 from typing import Any
 
-from pytest_flowbudget._kit.checks import check
-from pytest_flowbudget._kit.errors import error_name
-from pytest_flowbudget._kit.text import brief
-from pytest_flowbudget._tallies.bench import TallyBench
-from pytest_flowbudget._tallies.subject import Handler, KitReason
+from pytest_flowbudget._harness.checks import check
+from pytest_flowbudget._kinds.tally.context import TallyContext
+from pytest_flowbudget._kinds.tally.subject import Handler, KitReason
+from pytest_flowbudget._values.errors import error_name
+from pytest_flowbudget._values.text import brief
 
 PLAIN_REASONS = ["cancelled", {"code": 7}, 0, False, ""]
 
 
 @check("tally.ceiling")
-def test_the_amount_is_whatever_the_extractor_makes_of_the_value(kit: TallyBench) -> None:
+def test_the_amount_is_whatever_the_extractor_makes_of_the_value(kit: TallyContext) -> None:
     values: list[object] = [None, 0, "", [], False, -3, 2.5, "text"]
     with kit.by_hand() as hand:
         for value in values:
@@ -25,7 +25,7 @@ def test_the_amount_is_whatever_the_extractor_makes_of_the_value(kit: TallyBench
 
 
 @check("tally.ceiling")
-def test_one_object_that_is_charged_twice_counts_twice(kit: TallyBench) -> None:
+def test_one_object_that_is_charged_twice_counts_twice(kit: TallyContext) -> None:
     with kit.by_hand() as hand:
 
         def total_after(values: list[object]) -> object:
@@ -40,7 +40,7 @@ def test_one_object_that_is_charged_twice_counts_twice(kit: TallyBench) -> None:
 
 
 @check("tally.reentrant", listeners={"one_listener": 1, "two_listeners": 2})
-def test_listeners_may_charge_several_times(kit: TallyBench, listeners: int) -> None:
+def test_listeners_may_charge_several_times(kit: TallyContext, listeners: int) -> None:
     kit.require("signal")
     with kit.by_hand() as hand:
         inside, outside, due = hand.budget(max=100), hand.budget(max=100), [3, 5]
@@ -61,7 +61,7 @@ def test_listeners_may_charge_several_times(kit: TallyBench, listeners: int) -> 
 
 
 @check("tally.reentrant")
-def test_a_listener_may_exhaust_the_next_round(kit: TallyBench) -> None:
+def test_a_listener_may_exhaust_the_next_round(kit: TallyContext) -> None:
     kit.require("signal", "clear")
     with kit.by_hand() as hand:
         budget, rounds = hand.budget(max=100), [1]
@@ -83,7 +83,7 @@ def test_a_listener_may_exhaust_the_next_round(kit: TallyBench) -> None:
 
 
 @check("tally.ceiling")
-def test_two_budgets_share_nothing(kit: TallyBench) -> None:
+def test_two_budgets_share_nothing(kit: TallyContext) -> None:
     with kit.by_hand() as hand:
         options = {"id": "same"} if kit.supports("id") else {}
         first, second = hand.budget(max=100, **options), hand.budget(max=100, **options)
@@ -94,7 +94,7 @@ def test_two_budgets_share_nothing(kit: TallyBench) -> None:
 
 
 @check("tally.parent")
-def test_every_budget_under_a_parent_hears_it_and_not_each_other(kit: TallyBench) -> None:
+def test_every_budget_under_a_parent_hears_it_and_not_each_other(kit: TallyContext) -> None:
     kit.require("parent")
     with kit.by_hand() as hand:
         parent, reason = hand.controller(), KitReason("parent")
@@ -112,7 +112,7 @@ def test_every_budget_under_a_parent_hears_it_and_not_each_other(kit: TallyBench
 
 
 @check("tally.parent")
-def test_a_budgets_signal_may_be_the_parent_of_another(kit: TallyBench) -> None:
+def test_a_budgets_signal_may_be_the_parent_of_another(kit: TallyContext) -> None:
     kit.require("parent", "unwrapped")
     with kit.by_hand() as hand:
         outer = hand.budget(max=100)
@@ -130,7 +130,7 @@ def test_a_budgets_signal_may_be_the_parent_of_another(kit: TallyBench) -> None:
     "tally.compose",
     follower={"budget": "tally.parent", "combination": "tally.compose"},
 )
-def test_a_reason_that_is_no_error_is_passed_on_as_it_is(kit: TallyBench, follower: str) -> None:
+def test_a_reason_that_is_no_error_is_passed_on_as_it_is(kit: TallyContext, follower: str) -> None:
     kit.require("parent")
     with kit.by_hand() as hand:
         for given in PLAIN_REASONS:

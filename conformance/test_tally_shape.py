@@ -4,16 +4,17 @@ import math
 import re
 import uuid
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from pytest_flowbudget._kit.checks import check
-from pytest_flowbudget._kit.errors import Crash, InputError, error_name
-from pytest_flowbudget._kit.json_text import read_text
-from pytest_flowbudget._kit.text import brief
-from pytest_flowbudget._tallies.bench import TallyBench
-from pytest_flowbudget._tallies.guide import names_under
-from pytest_flowbudget._tallies.scenario import consume
-from pytest_flowbudget._tallies.subject import amount_of
+from pytest_flowbudget._harness.checks import check
+from pytest_flowbudget._kinds.tally.context import TallyContext
+from pytest_flowbudget._kinds.tally.guide import names_under
+from pytest_flowbudget._kinds.tally.scenario import consume
+from pytest_flowbudget._kinds.tally.subject import amount_of
+from pytest_flowbudget._values.errors import Crash, InputError, error_name
+from pytest_flowbudget._values.json_text import read_text
+from pytest_flowbudget._values.text import brief
 
 METHODS = {"start", "consume", "clear"}
 EMITTER = re.compile(
@@ -23,13 +24,13 @@ EMITTER = re.compile(
 
 
 @check("tally.surface")
-def test_invariant_01_the_guide_lists_exactly_the_exports(kit: TallyBench) -> None:
+def test_invariant_01_the_guide_lists_exactly_the_exports(kit: TallyContext) -> None:
     exports = set(kit.implementation.optional_member("exports"))
     _expect_names(kit, "tally.surface", "the guide's Surface", _table(kit, "Surface"), exports)
 
 
 @check("tally.identity")
-def test_invariant_08_the_id_is_the_callers_or_a_new_uuid(kit: TallyBench) -> None:
+def test_invariant_08_the_id_is_the_callers_or_a_new_uuid(kit: TallyContext) -> None:
     kit.require("id")
     factories = ["create_budget", "create_token_budget"]
     with kit.by_hand() as hand:
@@ -47,7 +48,7 @@ def test_invariant_08_the_id_is_the_callers_or_a_new_uuid(kit: TallyBench) -> No
 
 
 @check("tally.identity", member={"max": ("max", 5), "id": ("id", "other")})
-def test_invariant_08_max_and_id_cannot_be_set(kit: TallyBench, member: tuple[str, Any]) -> None:
+def test_invariant_08_max_and_id_cannot_be_set(kit: TallyContext, member: tuple[str, Any]) -> None:
     name, value = member
     kit.require("unwrapped", *({name} & {"id"}))
     with kit.by_hand() as hand:
@@ -59,12 +60,12 @@ def test_invariant_08_max_and_id_cannot_be_set(kit: TallyBench, member: tuple[st
 
 
 @check("tally.identity")
-def test_invariant_08_the_reason_of_exhaustion_is_an_abort_error(kit: TallyBench) -> None:
+def test_invariant_08_the_reason_of_exhaustion_is_an_abort_error(kit: TallyContext) -> None:
     kit.play(consume(100), fired=True)
 
 
 @check("tally.construction")
-def test_invariant_09_a_consume_that_is_not_callable_is_a_type_error(kit: TallyBench) -> None:
+def test_invariant_09_a_consume_that_is_not_callable_is_a_type_error(kit: TallyContext) -> None:
     with kit.by_hand() as hand:
         for value in (5, "amount", None, 0, {"amount": 1}):
             error = _error_from(hand.budget, "create_budget", max=100, consume=value)
@@ -77,7 +78,7 @@ def test_invariant_09_a_consume_that_is_not_callable_is_a_type_error(kit: TallyB
     "tally.bad_max",
     ceiling={"negative": -1, "fraction": -0.5, "nan": math.nan, "infinite": math.inf},
 )
-def test_a_senseless_max_raises_at_construction(kit: TallyBench, ceiling: float) -> None:
+def test_a_senseless_max_raises_at_construction(kit: TallyContext, ceiling: float) -> None:
     with kit.by_hand() as hand:
         for factory in filter(kit.implementation.member, ["create_budget", "create_token_budget"]):
             error = _error_from(hand.budget, factory, max=ceiling)
@@ -85,13 +86,13 @@ def test_a_senseless_max_raises_at_construction(kit: TallyBench, ceiling: float)
 
 
 @check("tally.event_free")
-def test_invariant_10_a_budget_has_no_emitter(kit: TallyBench) -> None:
+def test_invariant_10_a_budget_has_no_emitter(kit: TallyContext) -> None:
     emitter = sorted(filter(EMITTER.fullmatch, _public_members(kit)))
     kit.expect(not emitter, "tally.event_free", f"it has {', '.join(emitter)}")
 
 
 @check("tally.methods")
-def test_invariant_11_the_methods_are_start_consume_and_clear(kit: TallyBench) -> None:
+def test_invariant_11_the_methods_are_start_consume_and_clear(kit: TallyContext) -> None:
     members = _public_members(kit)
     methods = {
         name for name, is_method in members.items() if is_method and not EMITTER.fullmatch(name)
@@ -106,28 +107,27 @@ def test_invariant_11_the_methods_are_start_consume_and_clear(kit: TallyBench) -
 
 
 @check("tally.methods")
-def test_invariant_11_the_guide_lists_exactly_those_methods(kit: TallyBench) -> None:
+def test_invariant_11_the_guide_lists_exactly_those_methods(kit: TallyContext) -> None:
     _expect_names(kit, "tally.methods", "the guide's Methods", _table(kit, "Methods"), METHODS)
 
 
-def _table(kit: TallyBench, heading: str) -> set[str]:
+def _table(kit: TallyContext, heading: str) -> set[str]:
     kit.implementation.optional_member("guide")
-    assert kit.implementation.guide
     try:
-        return names_under(read_text(kit.implementation.guide), heading)
+        return names_under(read_text(Path(kit.implementation.declared["guide"])), heading)
     except InputError as error:
         raise kit.implementation.mistake(f"its guide cannot be read: {error}") from None
 
 
 def _expect_names(
-    kit: TallyBench, requirement: str, where: str, found: set[str], due: set[str]
+    kit: TallyContext, requirement: str, where: str, found: set[str], due: set[str]
 ) -> None:
     problems = [f"{where} lacks {name}" for name in sorted(due - found)]
     problems += [f"{where} should not have {name}" for name in sorted(found - due)]
     kit.expect(not problems, requirement, "\n".join(problems))
 
 
-def _public_members(kit: TallyBench) -> dict[str, bool]:
+def _public_members(kit: TallyContext) -> dict[str, bool]:
     """Whether each is a method. The extractor that the kit gave it is not one."""
     kit.require("unwrapped")
     with kit.by_hand() as hand:

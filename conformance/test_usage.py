@@ -2,10 +2,15 @@
 
 import json
 
-from pytest_flowbudget._flows.bench import FlowBench
-from pytest_flowbudget._flows.cli_output import Tokens, claude_result, claude_stream, codex_stream
-from pytest_flowbudget._kit.checks import check
-from pytest_flowbudget._kit.text import brief
+from pytest_flowbudget._harness.checks import check
+from pytest_flowbudget._kinds.steps.cli_output import (
+    Tokens,
+    claude_result,
+    claude_stream,
+    codex_stream,
+)
+from pytest_flowbudget._kinds.steps.context import StepContext
+from pytest_flowbudget._values.text import brief
 
 SONNET, HAIKU = "claude-sonnet-4-6", "claude-haiku-4-5-20251001"
 FAILED_COMMAND = {"id": "item_1", "type": "command_execution", "exit_code": 1, "status": "failed"}
@@ -46,16 +51,16 @@ CACHED: dict[str, Sample] = {
 
 
 @check("usage.cli", sample=PLAIN)
-def test_counts_are_read_from_the_output(kit: FlowBench, sample: Sample) -> None:
+def test_counts_are_read_from_the_output(kit: StepContext, sample: Sample) -> None:
     _expect_counts(kit, sample, "usage.cli")
 
 
 @check("usage.cached", sample=CACHED)
-def test_cached_and_subagent_tokens_are_counted_once(kit: FlowBench, sample: Sample) -> None:
+def test_cached_and_subagent_tokens_are_counted_once(kit: StepContext, sample: Sample) -> None:
     _expect_counts(kit, sample, "usage.cached")
 
 
-def _expect_counts(kit: FlowBench, sample: Sample, requirement: str) -> None:
+def _expect_counts(kit: StepContext, sample: Sample, requirement: str) -> None:
     cli, text, expected = sample
     for _ in range(2):  # A reader that keeps a running total is right the first time.
         counts = kit.call(kit.implementation.optional_member("read_usage"), cli, text)

@@ -7,10 +7,10 @@ next takes one step if that run counts, and three if it does not.
 from dataclasses import replace
 from typing import Any
 
-from pytest_flowbudget._flows.amounts import DIMENSIONS
-from pytest_flowbudget._flows.bench import FlowBench
-from pytest_flowbudget._flows.scenario import Run
-from pytest_flowbudget._kit.checks import check
+from pytest_flowbudget._harness.checks import check
+from pytest_flowbudget._kinds.steps.context import StepContext
+from pytest_flowbudget._kinds.steps.scenario import Run
+from pytest_flowbudget._values.amounts import DIMENSIONS
 
 COUNTED, NOT_COUNTED = [2, 1], [2, 3]
 ZONES = {
@@ -44,7 +44,7 @@ LOOKALIKES = [
 
 
 @check("window.run", kind=DIMENSIONS)
-def test_under_a_run_limit_each_run_starts_from_zero(kit: FlowBench, kind: str) -> None:
+def test_under_a_run_limit_each_run_starts_from_zero(kit: StepContext, kind: str) -> None:
     for shorthand in {True, kind != "dollars"}:
         runs = [_run(kit, steps, kind, shorthand=shorthand) for steps in (2, 4, 4)]
         kit.play(*runs, attempts=[2, 3, 3])
@@ -52,18 +52,20 @@ def test_under_a_run_limit_each_run_starts_from_zero(kit: FlowBench, kind: str) 
 
 
 @check("window.run")
-def test_a_run_limit_ignores_midnight(kit: FlowBench) -> None:
+def test_a_run_limit_ignores_midnight(kit: StepContext) -> None:
     kit.play(_run(kit, 5, "any", at="2026-01-15T23:59:58 UTC"), attempts=3)
 
 
 @check("window.run", event={"restart": None, "kill": 3})
-def test_a_run_limit_ignores_what_a_restart_brings_back(kit: FlowBench, event: int | None) -> None:
+def test_a_run_limit_ignores_what_a_restart_brings_back(
+    kit: StepContext, event: int | None
+) -> None:
     first = _run(kit, 3 if event else 2, "any", kill_at=event)
     kit.play(first, _run(kit, 4, "any", restart=True), attempts=NOT_COUNTED)
 
 
 @check("window.day")
-def test_the_days_runs_add_up(kit: FlowBench) -> None:
+def test_the_days_runs_add_up(kit: StepContext) -> None:
     kit.play(_run(kit, 2), _run(kit, 4), attempts=COUNTED)
     steps = [kit.step(type="agent")]
     limit = kit.limit_between("day", steps * 13)
@@ -71,7 +73,7 @@ def test_the_days_runs_add_up(kit: FlowBench) -> None:
 
 
 @check("window.day", "window.local_midnight", "window.durable", only="guard")
-def test_a_guards_day_may_be_in_tokens(kit: FlowBench) -> None:
+def test_a_guards_day_may_be_in_tokens(kit: StepContext) -> None:
     step = kit.step()
     limit = kit.limit_between("tokens", [step] * 3).per("day")
     first = kit.run(limit, [step] * 2)
@@ -86,30 +88,30 @@ def test_a_guards_day_may_be_in_tokens(kit: FlowBench) -> None:
 
 
 @check("window.day")
-def test_a_busy_day_is_counted_in_full(kit: FlowBench) -> None:
+def test_a_busy_day_is_counted_in_full(kit: StepContext) -> None:
     steps = [kit.step()] * 110
     limit = kit.limit_between("day", steps + steps[:1])
     kit.play(kit.run(limit, steps), kit.run(limit, steps[:3]), attempts=[110, 1])
 
 
 @check("window.day")
-def test_a_failed_run_counts(kit: FlowBench) -> None:
+def test_a_failed_run_counts(kit: StepContext) -> None:
     kit.play(_failing_run(kit, "day"), _run(kit, 4), attempts=COUNTED)
 
 
 @check("window.day")
-def test_a_refused_run_counts(kit: FlowBench) -> None:
+def test_a_refused_run_counts(kit: StepContext) -> None:
     """One step more may be let in (`window.day_admission`), but never two."""
     kit.play(_run(kit, 4), _run(kit, 4), _run(kit, 4), ends="budget_exceeded")
 
 
 @check("window.day", only="flow")
-def test_a_run_refused_at_preflight_resets_nothing(kit: FlowBench) -> None:
+def test_a_run_refused_at_preflight_resets_nothing(kit: StepContext) -> None:
     kit.play(_run(kit, 2), kit.run("$20", [kit.step()]), _run(kit, 4), attempts=[2, 0, 1])
 
 
 @check("window.day")
-def test_a_flow_keeps_its_day_when_its_steps_change(kit: FlowBench) -> None:
+def test_a_flow_keeps_its_day_when_its_steps_change(kit: StepContext) -> None:
     limit = _run(kit, 1).limit
     changed = kit.run(
         limit, [kit.step(type="agent", model=kit.models[0])] * 4, model=kit.models[-1]
@@ -118,7 +120,7 @@ def test_a_flow_keeps_its_day_when_its_steps_change(kit: FlowBench) -> None:
 
 
 @check("window.day_admission")
-def test_on_an_exceeded_day_no_step_starts(kit: FlowBench) -> None:
+def test_on_an_exceeded_day_no_step_starts(kit: StepContext) -> None:
     limit = _run(kit, 1).limit
     later = [kit.run(limit, [kit.step(type=step_type)] * 2) for step_type in kit.step_types]
     last = _run(kit, 2, restart=kit.supports("restart"))
@@ -127,7 +129,7 @@ def test_on_an_exceeded_day_no_step_starts(kit: FlowBench) -> None:
 
 
 @check("window.local_midnight", zone=ZONES)
-def test_the_day_runs_from_local_midnight_to_local_midnight(kit: FlowBench, zone: str) -> None:
+def test_the_day_runs_from_local_midnight_to_local_midnight(kit: StepContext, zone: str) -> None:
     _two_runs(kit, zone, "2026-01-15T00:00", "2026-01-15T23:59:59.999", COUNTED)
     _two_runs(kit, zone, "2026-07-15T23:59:59.999", "2026-07-16T00:00", NOT_COUNTED)
     _two_runs(kit, zone, "2026-07-15T00:00", "2026-07-15T23:30", COUNTED)
@@ -135,13 +137,13 @@ def test_the_day_runs_from_local_midnight_to_local_midnight(kit: FlowBench, zone
 
 
 @check("window.local_midnight")
-def test_the_days_last_millisecond_is_part_of_it(kit: FlowBench) -> None:
+def test_the_days_last_millisecond_is_part_of_it(kit: StepContext) -> None:
     for zone in (ZONES["utc"], ZONES["east"]):
         _two_runs(kit, zone, "2026-01-15T23:59:59.999", "2026-01-15T23:59:59.999", COUNTED)
 
 
 @check("window.local_midnight", change=CLOCK_CHANGES)
-def test_the_day_is_23_or_25_hours_when_clocks_change(kit: FlowBench, change: list[str]) -> None:
+def test_the_day_is_23_or_25_hours_when_clocks_change(kit: StepContext, change: list[str]) -> None:
     zone, before, day, after = change
     _two_runs(kit, zone, f"{before}T23:30", f"{day}T12:00", NOT_COUNTED)
     _two_runs(kit, zone, f"{day}T00:15", f"{day}T12:00", COUNTED)
@@ -153,21 +155,21 @@ def test_the_day_is_23_or_25_hours_when_clocks_change(kit: FlowBench, change: li
 
 
 @check("window.local_midnight")
-def test_another_week_month_or_year_is_another_day(kit: FlowBench) -> None:
+def test_another_week_month_or_year_is_another_day(kit: StepContext) -> None:
     for later in ("2026-01-18", "2026-02-11", "2026-11-01", "2027-01-11"):
         _two_runs(kit, "UTC", "2026-01-11T12:00", f"{later}T12:00", NOT_COUNTED)
     _two_runs(kit, "UTC", "2026-12-31T23:59", "2027-01-01T00:01", NOT_COUNTED)
 
 
 @check("window.local_midnight", "window.day")
-def test_an_exceeded_day_is_followed_by_a_whole_new_one(kit: FlowBench) -> None:
+def test_an_exceeded_day_is_followed_by_a_whole_new_one(kit: StepContext) -> None:
     times = ["2026-01-15T12:00", "2026-01-16T12:00", "2026-01-16T13:00", "2026-01-17T09:00"]
     runs = [_run(kit, steps, at=f"{at} UTC") for steps, at in zip((4, 2, 4, 4), times, strict=True)]
     kit.play(*runs, attempts=[3, 2, 1, 3])
 
 
 @check("window.mid_run", zone={name: ZONES[name] for name in ("utc", "west", "east")})
-def test_past_midnight_a_run_is_gated_on_the_new_day(kit: FlowBench, zone: str) -> None:
+def test_past_midnight_a_run_is_gated_on_the_new_day(kit: StepContext, zone: str) -> None:
     limit, paid, wait = _run(kit, 1).limit, kit.step(), kit.step(0, 0, ms=120_000)
     at = f"2026-01-15T23:59 {zone}"
     kit.play(kit.run(limit, [paid, paid, wait, *[paid] * 5], at=at), zone=zone, attempts=6)
@@ -176,7 +178,7 @@ def test_past_midnight_a_run_is_gated_on_the_new_day(kit: FlowBench, zone: str) 
 
 
 @check("window.mid_run")
-def test_so_it_is_past_a_second_midnight_and_between_retries(kit: FlowBench) -> None:
+def test_so_it_is_past_a_second_midnight_and_between_retries(kit: StepContext) -> None:
     limit, paid, wait = _run(kit, 1).limit, kit.step(), kit.step(0, 0, ms=86_400_000)
     at = "2026-01-15T12:00 UTC"
     kit.play(kit.run(limit, [wait, paid, paid, wait, *[paid] * 5], at=at), attempts=7)
@@ -187,7 +189,7 @@ def test_so_it_is_past_a_second_midnight_and_between_retries(kit: FlowBench) -> 
 
 
 @check("window.day")
-def test_what_is_stored_for_the_day_is_exact(kit: FlowBench) -> None:
+def test_what_is_stored_for_the_day_is_exact(kit: StepContext) -> None:
     steps = [kit.step(1234, 567), kit.step(89, 1), kit.step(89, 1)]
     for plus, attempts in ((0, 2), (-1, 1)):
         limit = kit.limit("day", steps, plus)
@@ -195,7 +197,7 @@ def test_what_is_stored_for_the_day_is_exact(kit: FlowBench) -> None:
 
 
 @check("window.per_flow", kind=["day", "any"])
-def test_one_flows_spend_never_counts_against_another(kit: FlowBench, kind: str) -> None:
+def test_one_flows_spend_never_counts_against_another(kit: StepContext, kind: str) -> None:
     for names in LOOKALIKES if kind == "day" else LOOKALIKES[:1]:
         kit.play(
             _run(kit, 4, kind, name=names[0]), _run(kit, 4, kind, name=names[1]), attempts=[3, 3]
@@ -203,13 +205,13 @@ def test_one_flows_spend_never_counts_against_another(kit: FlowBench, kind: str)
 
 
 @check("window.per_flow", "window.day")
-def test_one_flows_run_does_not_reset_another(kit: FlowBench) -> None:
+def test_one_flows_run_does_not_reset_another(kit: StepContext) -> None:
     runs = [_run(kit, steps, name=name) for steps in (2, 4) for name in ("nightly", "triage")]
     kit.play(*runs, attempts=[2, 2, 1, 1])
 
 
 @check("window.per_flow", "window.day", "window.local_midnight")
-def test_each_flow_turns_its_own_day(kit: FlowBench) -> None:
+def test_each_flow_turns_its_own_day(kit: StepContext) -> None:
     """On the new day, the second flow's first run neither keeps its old day nor wipes the first."""
     names = ("nightly", "triage")
     runs = [
@@ -222,13 +224,13 @@ def test_each_flow_turns_its_own_day(kit: FlowBench) -> None:
 
 
 @check("window.durable")
-def test_the_day_survives_a_restart(kit: FlowBench) -> None:
+def test_the_day_survives_a_restart(kit: StepContext) -> None:
     kit.play(_run(kit, 1), _run(kit, 1, restart=True), _run(kit, 4, restart=True), attempts=[1] * 3)
     kit.play(_failing_run(kit, "day"), _run(kit, 4, restart=True), attempts=COUNTED)
 
 
 @check("window.durable", "window.local_midnight", "window.per_flow")
-def test_a_restart_brings_back_only_this_flows_day(kit: FlowBench) -> None:
+def test_a_restart_brings_back_only_this_flows_day(kit: StepContext) -> None:
     zone = ZONES["west"]
     runs = [
         _run(kit, 2, at=f"2026-01-14T20:00 {zone}"),
@@ -240,28 +242,28 @@ def test_a_restart_brings_back_only_this_flows_day(kit: FlowBench) -> None:
 
 
 @check("window.durable", kill_at={"second_step": 2, "third_step": 3})
-def test_the_day_survives_a_kill(kit: FlowBench, kill_at: int) -> None:
+def test_the_day_survives_a_kill(kit: StepContext, kill_at: int) -> None:
     kit.play(_run(kit, 4, kill_at=kill_at), _run(kit, 4), attempts=[kill_at - 1, 4 - kill_at])
 
 
 @check("window.durable", "spend.retries")
-def test_a_retried_step_survives_a_kill(kit: FlowBench) -> None:
+def test_a_retried_step_survives_a_kill(kit: StepContext) -> None:
     steps = [kit.step(failures=1, type="agent"), kit.step(type=kit.step_types[-1])]
     kit.play(kit.run(_run(kit, 1).limit, steps, kill_at=3), _run(kit, 4), attempts=COUNTED)
 
 
 def _run(
-    kit: FlowBench, steps: int, kind: str = "day", ms: int | None = None, **options: Any
+    kit: StepContext, steps: int, kind: str = "day", ms: int | None = None, **options: Any
 ) -> Run:
     step = kit.step(ms=ms)
     return kit.run(kit.limit_between(kind, [step] * 3), [step] * steps, **options)
 
 
-def _failing_run(kit: FlowBench, kind: str) -> Run:
+def _failing_run(kit: StepContext, kind: str) -> Run:
     return kit.run(_run(kit, 1, kind).limit, [kit.step(), kit.step(ok=False)])
 
 
-def _two_runs(kit: FlowBench, zone: str, first: str, second: str, attempts: list[int]) -> None:
+def _two_runs(kit: StepContext, zone: str, first: str, second: str, attempts: list[int]) -> None:
     """The steps take no time, so that none spans midnight."""
     runs = [_run(kit, steps, ms=0, at=f"{at} {zone}") for steps, at in ((2, first), (4, second))]
     kit.play(*runs, zone=zone, attempts=attempts)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from pytest_flowbudget._kit.adapter import Implementation
+    from pytest_flowbudget._harness.implementation import Implementation
     from pytest_flowbudget._pytest.flow_runner import FlowRunner
 
 _MARKERS = (

@@ -4,12 +4,13 @@ from typing import Any
 
 from hypothesis.strategies import SearchStrategy, lists
 
-from pytest_flowbudget._flows import strategies as _flows
-from pytest_flowbudget._flows.strategies import usages
-from pytest_flowbudget._kit.adapter import Implementation
-from pytest_flowbudget._tallies import strategies as _tallies
-from pytest_flowbudget._tallies.machine import TallyMachine
-from pytest_flowbudget._tallies.scenario import Operation
+from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._kinds import KINDS
+from pytest_flowbudget._kinds.steps import strategies as _flows
+from pytest_flowbudget._kinds.steps.strategies import usages
+from pytest_flowbudget._kinds.tally import strategies as _tallies
+from pytest_flowbudget._kinds.tally.machine import TallyMachine
+from pytest_flowbudget._kinds.tally.scenario import Operation
 
 __all__ = ["flows", "headers", "invalid_headers", "tally_machine", "tally_operations", "usages"]
 
@@ -38,7 +39,9 @@ def tally_operations(max: float = 100) -> SearchStrategy[list[Operation]]:
 
 def tally_machine(adapter: object) -> type[TallyMachine]:
     """A state machine that holds the adapter's tally to the invariants. Run its `TestCase`."""
-    implementation = Implementation(adapter, getattr(adapter, "__name__", type(adapter).__name__))
+    implementation = Implementation(
+        adapter, getattr(adapter, "__name__", type(adapter).__name__), KINDS
+    )
     if "tally" not in implementation.kinds:
         raise implementation.mistake("tally_machine needs an adapter with create_budget")
     return type("TallyMachine", (TallyMachine,), {"_implementation": implementation})

@@ -18,6 +18,12 @@ hypothesis.settings.register_profile("seeded", derandomize=True, database=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(config, items):
+    if not os.environ.get("FLOWBUDGET_LONG"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
 @dataclass
 class Ran:
     status: int

@@ -5,10 +5,11 @@ import pkgutil
 
 import implementations
 
-from pytest_flowbudget._kit.adapter import Implementation
-from pytest_flowbudget._kit.bench import Settings
-from pytest_flowbudget._kit.checks import checks_for
-from pytest_flowbudget._kit.running import Runner
+from pytest_flowbudget._harness.context import Settings
+from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._kinds import KINDS
+from pytest_flowbudget._running.catalog import checks_for
+from pytest_flowbudget._running.runner import Runner
 
 _CLASSES = [
     value
@@ -32,7 +33,7 @@ def source_of(name):
 
 def results(subject, *, seed=0, generated=None, timeout_s=60):
     """Each check with its result. `generated` chooses only those, or only the others."""
-    implementation = Implementation(subject, subject.__name__)
+    implementation = Implementation(subject, subject.__name__, KINDS)
     runner = Runner(implementation, Settings(seed=seed, shrink=False), timeout_s)
     return [
         (check, runner.run(check))

@@ -10,13 +10,14 @@ from subjects import FAULTY, LEGAL, name_of
 from pytest_flowbudget import reference
 from pytest_flowbudget._audit.auditor import Auditor
 from pytest_flowbudget._audit.windows import Budget
-from pytest_flowbudget._flows.driver import observe
-from pytest_flowbudget._flows.lab import Lab
-from pytest_flowbudget._kit.adapter import Implementation
-from pytest_flowbudget._kit.bench import Settings
-from pytest_flowbudget._kit.checks import checks_for
-from pytest_flowbudget._kit.running import Runner
-from pytest_flowbudget._kit.sandbox import Sandbox
+from pytest_flowbudget._harness.context import Settings
+from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._kinds import KINDS
+from pytest_flowbudget._kinds.steps.driver import observe
+from pytest_flowbudget._kinds.steps.runner import ScenarioRunner
+from pytest_flowbudget._running.catalog import checks_for
+from pytest_flowbudget._running.runner import Runner
 
 pytestmark = pytest.mark.usefixtures("scratch_in_memory")
 ENGINES = [subject for subject in LEGAL if hasattr(subject, "run_flow")]
@@ -27,10 +28,12 @@ SHARES = 1 if os.environ.get("FLOWBUDGET_LONG") else 4
 @functools.cache
 def fixed_scenarios():
     """Each with the requirements of its check."""
-    tried, trial, found = [], Lab.trial, []
-    runner = Runner(Implementation(reference, "reference"), Settings(), 60)
+    tried, trial, found = [], ScenarioRunner.trial, []
+    runner = Runner(Implementation(reference, "reference", KINDS), Settings(), 60)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Lab, "trial", lambda lab, each: tried.append(each) or trial(lab, each))
+        patch.setattr(
+            ScenarioRunner, "trial", lambda lab, each: tried.append(each) or trial(lab, each)
+        )
         for check in checks_for(["flow"]):
             if not check.is_generated:
                 runner.run(check)
@@ -40,7 +43,7 @@ def fixed_scenarios():
 
 
 def findings(subject, scenarios):
-    implementation = Implementation(subject, subject.__name__)
+    implementation = Implementation(subject, subject.__name__, KINDS)
     sandbox = Sandbox(implementation, 60)
     try:
         for scenario, _ in scenarios:

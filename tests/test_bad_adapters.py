@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from pytest_flowbudget._kit.errors import Halt
-from pytest_flowbudget._kit.watchdog import watchdog
+from pytest_flowbudget._harness.watchdog import watchdog
+from pytest_flowbudget._values.errors import Halt
 
 TALLY = "from implementations.tally import Budget\ncreate_budget = Budget\n"
 FLOW = "from pytest_flowbudget.reference import run_flow as reference\n"

@@ -12,7 +12,7 @@ import time
 
 import pytest
 
-from pytest_flowbudget._kit.loading import close_all, load
+from pytest_flowbudget._running.loading import close_all, load
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and process groups")
 HELLO = "print(json.dumps({'type': 'hello', 'protocol': 1, 'members': ['read_usage', 'run_flow']}))"

@@ -8,7 +8,7 @@ import os
 import pytest
 from subjects import FAULTY, LEGAL, broken, name_of, results
 
-from pytest_flowbudget._kit.checks import all_checks
+from pytest_flowbudget._running.catalog import all_checks
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 
 pytestmark = pytest.mark.usefixtures("scratch_in_memory")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pytest_flowbudget import hookspecs, plugin
 from pytest_flowbudget._cli.main import _parser
-from pytest_flowbudget._kit.adapter import FEATURES, FUNCTIONS
-from pytest_flowbudget._kit.checks import all_checks
+from pytest_flowbudget._kinds import FEATURES, FUNCTIONS
 from pytest_flowbudget._pytest.flow_runner import FlowRunner
+from pytest_flowbudget._running.catalog import all_checks
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
 PINNED = Path(__file__).parent.parent / "testdata" / "public_surface.txt"

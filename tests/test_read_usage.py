@@ -2,7 +2,12 @@ import json
 
 import pytest
 
-from pytest_flowbudget._flows.cli_output import Tokens, claude_result, claude_stream, codex_stream
+from pytest_flowbudget._kinds.steps.cli_output import (
+    Tokens,
+    claude_result,
+    claude_stream,
+    codex_stream,
+)
 from pytest_flowbudget.engine import read_usage
 
 CLAUDE = claude_stream({"model": Tokens(10, 5, 100)})

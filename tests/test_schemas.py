@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_flowbudget import schemas, strategies
-from pytest_flowbudget._flows.headers import read_header
+from pytest_flowbudget._values.headers import read_header
 from pytest_flowbudget.engine import Attempt, Engine, preflight
 
 NAMES = ["spend", "refusal", "header", "journal-entry", "scenario", "report", "protocol"]

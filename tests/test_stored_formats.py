@@ -9,12 +9,13 @@ import pytest
 from subjects import source_of
 
 from pytest_flowbudget import reference, schemas
-from pytest_flowbudget._flows.bench import FlowBench
-from pytest_flowbudget._flows.scenario_json import to_json
-from pytest_flowbudget._kit.adapter import Implementation
-from pytest_flowbudget._kit.bench import Settings
-from pytest_flowbudget._kit.checks import all_checks
-from pytest_flowbudget._kit.running import Runner
+from pytest_flowbudget._harness.context import Settings
+from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._kinds import KINDS
+from pytest_flowbudget._kinds.steps.context import StepContext
+from pytest_flowbudget._kinds.steps.scenario_json import to_json
+from pytest_flowbudget._running.catalog import all_checks
+from pytest_flowbudget._running.runner import Runner
 from pytest_flowbudget.engine import Attempt, Engine
 
 ROOT = Path(__file__).parent.parent
@@ -78,11 +79,11 @@ def test_a_report_still_fits_the_schema():
 
 
 def test_the_shipped_acceptance_scenarios_are_those_that_the_checks_play(monkeypatch):
-    played, examine = [], FlowBench.examine
+    played, examine = [], StepContext.examine
     monkeypatch.setattr(
-        FlowBench, "examine", lambda kit, each: played.append(each) or examine(kit, each)
+        StepContext, "examine", lambda kit, each: played.append(each) or examine(kit, each)
     )
-    runner = Runner(Implementation(reference, "reference"), Settings(), 60)
+    runner = Runner(Implementation(reference, "reference", KINDS), Settings(), 60)
     for check in all_checks():
         if check.marker == "flowbudget_acceptance":
             runner.run(check)

@@ -11,7 +11,7 @@ from pytest_flowbudget._audit.merging import stretches
 from pytest_flowbudget._audit.repeats import Repeats
 from pytest_flowbudget._audit.sources import name_of, read_entries
 from pytest_flowbudget._audit.windows import Budget
-from pytest_flowbudget._kit.prices import PriceTable
+from pytest_flowbudget._values.prices import PriceTable
 
 _BATCH = 100_000
 _NEEDS_THE_ENGINE = "a journal cannot show it; run the kit on the engine"

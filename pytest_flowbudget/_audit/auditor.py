@@ -15,11 +15,11 @@ from pytest_flowbudget._audit.envelope import CHARGE, ENVELOPE, Entry, Numbered
 from pytest_flowbudget._audit.run_state import UNKNOWN, RunState
 from pytest_flowbudget._audit.spend_rules import SpendRules
 from pytest_flowbudget._audit.windows import Budget, Calendar, envelope_budget
-from pytest_flowbudget._flows.amounts import Amounts
-from pytest_flowbudget._flows.entries import ENDINGS, amounts_of, is_new_verb, spend_flaw
-from pytest_flowbudget._flows.headers import LEFT_OPEN
-from pytest_flowbudget._kit.prices import PriceTable
-from pytest_flowbudget._kit.text import brief
+from pytest_flowbudget._values.amounts import Amounts
+from pytest_flowbudget._values.entries import ENDINGS, amounts_of, is_new_verb, spend_flaw
+from pytest_flowbudget._values.headers import LEFT_OPEN
+from pytest_flowbudget._values.prices import PriceTable
+from pytest_flowbudget._values.text import brief
 
 _MOST_OPEN_RUNS = 10_000
 _ENDED_RUNS_KEPT = 64

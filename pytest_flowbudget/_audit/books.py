@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_flowbudget._flows.amounts import Amounts
-from pytest_flowbudget._flows.owed import spend_json
+from pytest_flowbudget._values.amounts import Amounts
+from pytest_flowbudget._values.normalized_journal import spend_json
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
 MOST_RUNS = 1000

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_flowbudget._kit.errors import InputError
-from pytest_flowbudget._kit.text import brief
+from pytest_flowbudget._values.errors import InputError
+from pytest_flowbudget._values.text import brief
 
 Entry = dict[str, Any]
 Numbered = tuple[int, Any]

@@ -5,8 +5,8 @@ from collections.abc import Callable, Generator, Iterator
 from typing import Any, BinaryIO, TextIO
 
 from pytest_flowbudget._audit.envelope import Numbered
-from pytest_flowbudget._kit.errors import InputError
-from pytest_flowbudget._kit.json_text import (
+from pytest_flowbudget._values.errors import InputError
+from pytest_flowbudget._values.json_text import (
     DEEPEST_NESTING,
     STRICT_DECODER,
     describe_json_error,

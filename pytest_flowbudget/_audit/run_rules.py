@@ -7,8 +7,8 @@ from pytest_flowbudget._audit.books import Books
 from pytest_flowbudget._audit.envelope import ENVELOPE, Entry
 from pytest_flowbudget._audit.run_state import UNKNOWN, RunState
 from pytest_flowbudget._audit.spend_rules import disagreement
-from pytest_flowbudget._flows.amounts import Amounts, Limit, Span, show
-from pytest_flowbudget._flows.entries import (
+from pytest_flowbudget._values.amounts import Amounts, Limit, Span, show
+from pytest_flowbudget._values.entries import (
     ENDINGS,
     LIMIT_FIELD,
     SPEND_FIELDS,
@@ -18,7 +18,7 @@ from pytest_flowbudget._flows.entries import (
     refusal_flaws,
     spend_flaw,
 )
-from pytest_flowbudget._kit.text import brief
+from pytest_flowbudget._values.text import brief
 
 Flaws = Iterator[tuple[str, str]]
 

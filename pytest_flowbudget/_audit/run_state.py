@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from pytest_flowbudget._audit.windows import Budget, Day
-from pytest_flowbudget._flows.amounts import Amounts, Span
+from pytest_flowbudget._values.amounts import Amounts, Span
 
 # Stands for a spend that was not recorded: anything at all.
 UNKNOWN = Amounts(*[10**30] * 4)

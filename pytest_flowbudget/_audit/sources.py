@@ -10,7 +10,7 @@ from pathlib import Path
 from pytest_flowbudget._audit.envelope import Numbered, plain_entries
 from pytest_flowbudget._audit.json_source import OnTornLine, json_values
 from pytest_flowbudget._audit.sqlite_source import MAGIC, database_rows
-from pytest_flowbudget._kit.errors import InputError
+from pytest_flowbudget._values.errors import InputError
 
 STDIN = Path("-")
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from pytest_flowbudget._audit.books import Books
 from pytest_flowbudget._audit.envelope import ENVELOPE, Entry, Extras
-from pytest_flowbudget._flows.amounts import Amounts, show
-from pytest_flowbudget._flows.entries import amounts_of, is_right_cost, spend_flaw
-from pytest_flowbudget._kit.prices import PriceTable
-from pytest_flowbudget._kit.text import brief
+from pytest_flowbudget._values.amounts import Amounts, show
+from pytest_flowbudget._values.entries import amounts_of, is_right_cost, spend_flaw
+from pytest_flowbudget._values.prices import PriceTable
+from pytest_flowbudget._values.text import brief
 
 # The flows project prices this model otherwise, and its journals are right by its own table.
 _FLOWS_PROJECT_RATES = {"claude-opus-4-7": (15, 75)}

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from pytest_flowbudget._audit.envelope import Numbered
 from pytest_flowbudget._audit.json_source import parse_line
-from pytest_flowbudget._kit.errors import InputError
+from pytest_flowbudget._values.errors import InputError
 
 MAGIC = b"SQLite format 3\0"
 _OUR_APPLICATION_ID = 0x464C4244

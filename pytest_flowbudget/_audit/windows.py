@@ -8,9 +8,9 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from pytest_flowbudget._audit.envelope import as_spend
-from pytest_flowbudget._flows.amounts import Amounts, Limit
-from pytest_flowbudget._flows.entries import amounts_of, in_units, is_amount, spend_flaw
-from pytest_flowbudget._flows.headers import Reading, read_header
+from pytest_flowbudget._values.amounts import Amounts, Limit
+from pytest_flowbudget._values.entries import amounts_of, in_units, is_amount, spend_flaw
+from pytest_flowbudget._values.headers import Reading, read_header
 
 _LATEST_MS = 250_000_000_000_000
 _MOST_DAYS = 20_000

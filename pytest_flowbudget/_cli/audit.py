@@ -11,11 +11,11 @@ from typing import Any
 
 from pytest_flowbudget._audit.auditing import audit
 from pytest_flowbudget._audit.windows import Budget
-from pytest_flowbudget._flows.calendar import checked_zone
-from pytest_flowbudget._kit.errors import InputError
-from pytest_flowbudget._kit.json_text import parse_json, read_text
-from pytest_flowbudget._kit.prices import PriceTable, read_prices
-from pytest_flowbudget._kit.text import brief, columns, counted, printable
+from pytest_flowbudget._values.calendar import checked_zone
+from pytest_flowbudget._values.errors import InputError
+from pytest_flowbudget._values.json_text import parse_json, read_text
+from pytest_flowbudget._values.prices import PriceTable, read_prices
+from pytest_flowbudget._values.text import brief, columns, counted, printable
 
 _MOST_ROWS = 10
 _CLEAR_LINE = "\r\x1b[K"

@@ -5,9 +5,9 @@ import difflib
 import inspect
 import textwrap
 
-from pytest_flowbudget._kit.checks import all_checks
-from pytest_flowbudget._kit.errors import InputError
-from pytest_flowbudget._kit.text import brief, columns, counted
+from pytest_flowbudget._running.catalog import all_checks
+from pytest_flowbudget._values.errors import InputError
+from pytest_flowbudget._values.text import brief, columns, counted
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, Requirement
 
 

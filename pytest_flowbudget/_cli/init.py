@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from pytest_flowbudget._kit.errors import InputError
+from pytest_flowbudget._values.errors import InputError
 
 _SCAFFOLDS = Path(__file__).parent / "scaffolds"
 _NODE_MODULE = "flowbudget.mjs"

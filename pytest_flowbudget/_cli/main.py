@@ -7,8 +7,8 @@ import os
 import sys
 from pathlib import Path
 
-from pytest_flowbudget._kit.errors import InputError
-from pytest_flowbudget._kit.text import printable_lines
+from pytest_flowbudget._values.errors import InputError
+from pytest_flowbudget._values.text import printable_lines
 
 
 def main(arguments: list[str] | None = None) -> int:

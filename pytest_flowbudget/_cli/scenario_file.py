@@ -4,22 +4,22 @@ import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import jsonschema
 
-from pytest_flowbudget._flows import scenario_json as flows
-from pytest_flowbudget._flows.scenario import Scenario
-from pytest_flowbudget._kit.errors import InputError
-from pytest_flowbudget._kit.json_text import STRICT_DECODER, parse_json, read_text
-from pytest_flowbudget._kit.text import brief
-from pytest_flowbudget._tallies import scenario as tallies
+from pytest_flowbudget._kinds import KINDS
+from pytest_flowbudget._values.errors import InputError
+from pytest_flowbudget._values.json_text import STRICT_DECODER, parse_json, read_text
+from pytest_flowbudget._values.text import brief
 from pytest_flowbudget.schemas import validate
 
 _FORMAT = 1
 _SEPARATOR = re.compile(r"[\s,:]*")
 
 
-def read_scenario(path: Path) -> Scenario | tallies.TallyScenario:
+def read_scenario(path: Path) -> tuple[str, Any]:
+    """The scenario's `kind`, and the scenario."""
     text = read_text(path)
     document = parse_json(text, path)
     version = document.get("version") if isinstance(document, dict) else None
@@ -30,8 +30,8 @@ def read_scenario(path: Path) -> Scenario | tallies.TallyScenario:
         )
     try:
         validate("scenario", document)
-        is_flow = document["kind"] == "flow"
-        return flows.from_json(document) if is_flow else tallies.from_json(document)
+        kind = next(kind for kind in KINDS if kind.scenario_kind == document["kind"])
+        return kind.scenario_kind, kind.read_scenario(document)
     except jsonschema.ValidationError as error:
         problem = error.message.replace(repr(error.instance), brief(error.instance))
         line = _line_of(text, error.absolute_path)

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from pytest_flowbudget._flows.amounts import total_of
-from pytest_flowbudget._flows.calendar import checked_zone, epoch_ms
-from pytest_flowbudget._flows.driver import perform_runs
-from pytest_flowbudget._flows.entries import amounts_of, is_amount, spend_flaw
-from pytest_flowbudget._flows.observation import Observation
-from pytest_flowbudget._flows.owed import spend_json
-from pytest_flowbudget._flows.scenario import Attempt, Run, Scenario, Step
-from pytest_flowbudget._flows.world import Stage, World
-from pytest_flowbudget._kit.adapter import Implementation
-from pytest_flowbudget._kit.sandbox import Sandbox
-from pytest_flowbudget._kit.text import brief
+from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._kinds.steps.driver import perform_runs
+from pytest_flowbudget._kinds.steps.observation import Observation
+from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Scenario, Step
+from pytest_flowbudget._kinds.steps.world import World, WorldState
+from pytest_flowbudget._values.amounts import total_of
+from pytest_flowbudget._values.calendar import checked_zone, epoch_ms
+from pytest_flowbudget._values.entries import amounts_of, is_amount, spend_flaw
+from pytest_flowbudget._values.normalized_journal import spend_json
+from pytest_flowbudget._values.text import brief
 
 _AMOUNTS = ("tokens_input", "tokens_output", "wallclock_ms")
 
@@ -59,7 +59,7 @@ class FlowRunner:
         stage = (
             world._stage
             if world
-            else Stage(self._sandbox, Scenario((), checked_zone(zone or "UTC")))
+            else WorldState(self._sandbox, Scenario((), checked_zone(zone or "UTC")))
         )
         if zone not in (None, stage.world.zone):
             raise ValueError(f"this world is in {stage.world.zone}, and cannot move to {zone}")

@@ -6,11 +6,11 @@ from typing import Any
 
 import pytest
 
-from pytest_flowbudget._kit.checks import Check
-from pytest_flowbudget._kit.running import Result, Runner
+from pytest_flowbudget._harness.checks import Check
 from pytest_flowbudget._pytest.options import Options
 from pytest_flowbudget._pytest.replays import save_replay
 from pytest_flowbudget._reports.document import Record, with_replay
+from pytest_flowbudget._running.runner import Result, Runner
 
 DIRECTORY = "flowbudget"
 

@@ -7,17 +7,17 @@ from typing import Any
 
 import pytest
 
-from pytest_flowbudget._kit.adapter import Implementation
-from pytest_flowbudget._kit.checks import checks_for
-from pytest_flowbudget._kit.errors import InputError
-from pytest_flowbudget._kit.running import Runner
-from pytest_flowbudget._kit.text import printable, printable_lines
+from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._pytest.items import DIRECTORY, CheckItem, as_node_id, is_selected, node_id
 from pytest_flowbudget._pytest.options import read_options
 from pytest_flowbudget._pytest.selection import selected
 from pytest_flowbudget._pytest.terminal import one_failure_for_each_cause, write_summary
 from pytest_flowbudget._reports.document import Record, build_document
 from pytest_flowbudget._reports.writing import write_report
+from pytest_flowbudget._running.catalog import checks_for
+from pytest_flowbudget._running.runner import Runner
+from pytest_flowbudget._values.errors import InputError
+from pytest_flowbudget._values.text import printable, printable_lines
 
 _LONGEST_CAPTURE = 8000
 _STATUS = {

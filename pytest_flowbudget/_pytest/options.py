@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from pytest_flowbudget._kit.bench import DEFAULT_EXAMPLES, Settings
-from pytest_flowbudget._kit.errors import InputError
+from pytest_flowbudget._harness.context import DEFAULT_EXAMPLES, Settings
 from pytest_flowbudget._reports.baseline import Baseline
 from pytest_flowbudget._reports.writing import SUFFIXES
+from pytest_flowbudget._values.errors import InputError
 
 _LONGEST_TIMEOUT_S = 10**6
 

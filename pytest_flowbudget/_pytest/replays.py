@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from pytest_flowbudget._kit.adapter import Implementation
-from pytest_flowbudget._kit.failure import Failure
-from pytest_flowbudget._kit.text import printable
+from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._pytest.selection import base_folder
+from pytest_flowbudget._values.failure import Failure
+from pytest_flowbudget._values.text import printable
 
 _FOLDER = ".flowbudget"
 _join = subprocess.list2cmdline if os.name == "nt" else shlex.join

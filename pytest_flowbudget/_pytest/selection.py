@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from pytest_flowbudget._kit.adapter import FEATURES, Implementation
-from pytest_flowbudget._kit.errors import InputError
-from pytest_flowbudget._kit.loading import close_all, load_all
-from pytest_flowbudget._kit.text import brief, printable_lines
+from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._kinds import FEATURES
+from pytest_flowbudget._running.loading import close_all, load_all
+from pytest_flowbudget._values.errors import InputError
+from pytest_flowbudget._values.text import brief, printable_lines
 
 FIXTURE = "_flowbudget_implementation"
 _SELECTED = pytest.StashKey[list[Implementation]]()

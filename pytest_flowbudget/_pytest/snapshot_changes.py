@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_flowbudget._flows.entries import SPEND_FIELDS, in_units, is_amount, show_field
-from pytest_flowbudget._kit.text import printable
+from pytest_flowbudget._values.entries import SPEND_FIELDS, in_units, is_amount, show_field
+from pytest_flowbudget._values.text import printable
 
 _Steps = dict[str, dict[str, int]]
 _MOST_CHANGES = 4

@@ -11,17 +11,19 @@ from syrupy.extensions.amber import AmberSnapshotExtension
 
 from pytest_flowbudget._audit.envelope import plain_entries
 from pytest_flowbudget._audit.sources import read_entries
-from pytest_flowbudget._flows.owed import owed_entries
-from pytest_flowbudget._kit.text import brief
 from pytest_flowbudget._pytest.selection import FIXTURE, selected
 from pytest_flowbudget._pytest.snapshot_changes import describe_changes
+from pytest_flowbudget._values.normalized_journal import normalized_entries
+from pytest_flowbudget._values.text import brief
 
 FORMAT_LINE = "flowbudget journal, format 1"
 
 
 class JournalExtension(AmberSnapshotExtension):
     def serialize(self, data: Any, **options: Any) -> str:
-        entries = [_masked(entry, options.get("exclude")) for entry in owed_entries(_entries(data))]
+        entries = [
+            _masked(entry, options.get("exclude")) for entry in normalized_entries(_entries(data))
+        ]
         return "\n".join([FORMAT_LINE, *(json.dumps(entry, default=repr) for entry in entries)])
 
     def matches(self, *, serialized_data: Any, snapshot_data: Any) -> bool:

@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_flowbudget._kit.text import counted, printable
 from pytest_flowbudget._pytest.options import Options
 from pytest_flowbudget._reports.document import with_replay
+from pytest_flowbudget._values.text import counted, printable
 
 _COLOUR = {"conforms": "green", "partial": "yellow", "fails": "red"}
 _LABEL = {"failed": "broken", "advisory": "advisory", "known_failure": "known"}

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from pytest_flowbudget._kit.adapter import Implementation
-from pytest_flowbudget._kit.checks import Check, checks_for
-from pytest_flowbudget._kit.errors import InputError
-from pytest_flowbudget._kit.json_text import read_text
+from pytest_flowbudget._harness.checks import Check
+from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._reports.document import Record
+from pytest_flowbudget._running.catalog import checks_for
+from pytest_flowbudget._values.errors import InputError
+from pytest_flowbudget._values.json_text import read_text
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
 _FORMAT = 1

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pytest_flowbudget._flows.amounts import show
+from pytest_flowbudget._values.amounts import show
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 16, 404, 46, 180
 _MOST_LABELS = 8

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from importlib import metadata
 from typing import Any, TypedDict
 
-from pytest_flowbudget._kit.adapter import Implementation
-from pytest_flowbudget._kit.bench import Settings
-from pytest_flowbudget._kit.checks import Check, checks_for
+from pytest_flowbudget._harness.checks import Check
+from pytest_flowbudget._harness.context import Settings
+from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._running.catalog import checks_for
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 
 _GRAVITY = ("failed", "known_failure", "advisory")

@@ -6,9 +6,9 @@ from typing import Any
 
 import jinja2
 
-from pytest_flowbudget._kit.text import counted, printable_lines
 from pytest_flowbudget._reports.chart import lay_out
 from pytest_flowbudget._reports.document import with_replay
+from pytest_flowbudget._values.text import counted, printable_lines
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
 _WORDS = {

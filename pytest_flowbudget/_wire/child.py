@@ -6,8 +6,8 @@ import os
 import time
 from typing import Any, NoReturn
 
-from pytest_flowbudget._kit.errors import AdapterError, Halt
-from pytest_flowbudget._kit.text import brief
+from pytest_flowbudget._values.errors import AdapterError, Halt
+from pytest_flowbudget._values.text import brief
 from pytest_flowbudget._wire.process import LONGEST_LINE, Process, StderrTail
 from pytest_flowbudget._wire.values import Codec, decode_error, encode_error
 

@@ -9,17 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from pytest_flowbudget._flows.amounts import Limit
-from pytest_flowbudget._flows.world import World
-from pytest_flowbudget._kit.errors import error_name
-from pytest_flowbudget._kit.json_text import tag_number, untag_number
+from pytest_flowbudget._values.errors import error_name
+from pytest_flowbudget._values.json_text import tag_number, untag_number
 
 Request = Callable[[dict[str, Any]], Any]
-_WORLD = (
-    *("perform", "command", "probe", "now_ms"),
-    *("zone", "state_dir", "flow_name", "default_model", "prices"),
-)
-_LIMIT = ("dollars", "tokens", "wallclock_ms", "window")
 
 
 class RemoteError(Exception):
@@ -105,8 +98,7 @@ class Codec:
             return {"$error": encode_error(value)}
         if isinstance(value, os.PathLike):
             return os.fspath(value)
-        if isinstance(value, World | Limit):
-            names = _WORLD if isinstance(value, World) else _LIMIT
+        if names := getattr(value, "_wire_members", None):
             return {name: self.encode(getattr(value, name)) for name in names}
         if dataclasses.is_dataclass(value):
             return self.encode(vars(value))

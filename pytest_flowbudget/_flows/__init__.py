@@ -1,1 +1,0 @@
-"""Flows and guards: scenario, observation, findings, blame, smallest run."""

@@ -1,0 +1,71 @@
+"""How checks are declared, and the list of them all."""
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from pytest_flowbudget.conformance.requirements import REQUIREMENTS
+
+_Function = TypeVar("_Function", bound=Callable[..., None])
+DECLARED: dict[str, list["Check"]] = {}
+
+
+@dataclass(frozen=True)
+class Check:
+    function: Callable[..., None]
+    requirements: tuple[str, ...]
+    kinds: tuple[str, ...]
+    marker: str | None
+    case: str
+    arguments: Mapping[str, Any]
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.function.__module__.rpartition('.')[2]}.py"
+
+    @property
+    def id(self) -> str:
+        """The same for every implementation. Ids are public and never change."""
+        return f"{self.file_name}::{self.name()}"
+
+    @property
+    def is_generated(self) -> bool:
+        return self.marker == "flowbudget_property"
+
+    def name(self, implementation: str = "") -> str:
+        parts = "-".join(filter(None, [implementation, self.case]))
+        return f"{self.function.__name__}[{parts}]" if parts else self.function.__name__
+
+    def kind_for(self, kinds: Iterable[str]) -> str | None:
+        return next((kind for kind in kinds if kind in self.kinds), None)
+
+
+def check(
+    *requirements: str,
+    only: str | None = None,
+    marker: str | None = None,
+    **cases: Iterable[str] | Mapping[str, Any],
+) -> Callable[[_Function], _Function]:
+    """Declare a check of these requirements, once for each combination of its cases.
+
+    It runs on the kinds that the first requirement binds, or `only` on one of them. Cases are
+    names, or a mapping from names to values.
+    """
+    first = REQUIREMENTS[requirements[0]]
+    kinds = (only,) if only else tuple(first.binds)
+    marker = marker or ("flowbudget_invariant" if first.invariant else None)
+    axes = [
+        list(values.items()) if isinstance(values, Mapping) else [(name, name) for name in values]
+        for values in cases.values()
+    ]
+
+    def declare(function: _Function) -> _Function:
+        for combination in itertools.product(*axes):
+            case = "-".join(name for name, _ in combination)
+            arguments = dict(zip(cases, (value for _, value in combination), strict=True))
+            declared = Check(function, requirements, kinds, marker, case, arguments)
+            DECLARED.setdefault(function.__module__, []).append(declared)
+        return function
+
+    return declare

@@ -1,0 +1,69 @@
+"""What a check is handed, whatever its kind."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._values.failure import Failure
+
+DEFAULT_EXAMPLES = 100
+
+
+@dataclass(frozen=True)
+class Settings:
+    examples: int = DEFAULT_EXAMPLES
+    seed: int = 0
+    shrink: bool = True
+
+
+@dataclass(frozen=True)
+class Replay:
+    """What `flowbudget run` prints beside the failures: JSON for stdout, and lines for stderr."""
+
+    journal: Sequence[Any] = ()
+    notes: Sequence[str] = ()
+
+
+class GiveUp(Exception):
+    """Ends a check whose next scenario would most likely hang too."""
+
+
+class CheckContext:
+    def __init__(self, sandbox: Sandbox, settings: Settings) -> None:
+        self.implementation = sandbox.implementation
+        self.settings = settings
+        self.failures: list[Failure] = []
+        self._sandbox = sandbox
+
+    def supports(self, *features: str) -> bool:
+        return self.implementation.supports(*features)
+
+    def require(self, *features: str) -> None:
+        """End the check as unsupported unless the implementation has these features."""
+        self.implementation.require(*features)
+
+    def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Call the implementation once, as a scenario of its own."""
+        with self._sandbox.scenario() as call:
+            return call(function, *args, **kwargs)
+
+    def expect(self, holds: object, requirement: str, otherwise: str) -> None:
+        if not holds and not self._has_found(requirement):
+            self.failures.append(Failure((requirement,), otherwise))
+
+    def replay(self, scenario: Any) -> Replay:
+        """Play a stored scenario, as its kind read it."""
+        raise NotImplementedError
+
+    def _draw(self, strategy: Callable[..., Any], profile: Hashable, share: float) -> list[Any]:
+        """`share` is the part of `--flowbudget-examples` that this check takes."""
+        from pytest_flowbudget._harness.examples import draw_examples
+
+        count = math.ceil(self.settings.examples * share)
+        return draw_examples(strategy, profile, count, self.settings.seed)
+
+    def _has_found(self, *requirements: str) -> bool:
+        found = {id for failure in self.failures for id in failure.requirements}
+        return found.issuperset(requirements)

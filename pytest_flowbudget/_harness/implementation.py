@@ -1,0 +1,163 @@
+"""An adapter, checked once and held in the form that the kit uses."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from pytest_flowbudget._values.errors import AdapterError, Unsupported, their_traceback
+from pytest_flowbudget._values.prices import PriceTable, read_prices
+from pytest_flowbudget._values.text import brief
+
+if TYPE_CHECKING:
+    from pytest_flowbudget._harness.kind import Kind
+    from pytest_flowbudget._wire.child import Child
+
+
+class Implementation:
+    """`known` are all the kinds there are. `kinds` are those that this adapter offers."""
+
+    def __init__(
+        self,
+        adapter: object,
+        name: str,
+        known: Sequence[Kind],
+        source: str | None = None,
+        child: Child | None = None,
+    ) -> None:
+        self.name = name
+        self.child = child
+        self.source = source or name
+        self.adapter = self._instance_of(adapter)
+        self.kinds = {kind.name: kind for kind in known if kind.is_offered(self)}
+        if not self.kinds:
+            raise self._no_kind([kind.member for kind in known])
+        self._check_functions()
+        self._check_spelling()
+        self.unsupported = self._read_unsupported(known)
+        self.has_own_prices = self.member("prices") is not None
+        self.prices = self._read_prices()
+        self.refusal_errors = self._read_refusal_errors()
+        self.stops_at_limit = self.is_guard and bool(self.member("stops_at_limit"))
+        # What each kind has read from the adapter's other declarations.
+        self.declared: dict[str, Any] = {}
+        for kind in self.kinds.values():
+            kind.load(self)
+
+    @property
+    def is_guard(self) -> bool:
+        return "guard" in self.kinds
+
+    def member(self, name: str) -> Any:
+        return getattr(self.adapter, name, None)
+
+    def optional_member(self, name: str) -> Any:
+        if self.member(name) is None:
+            raise Unsupported(f"the adapter has no {name}", optional=True)
+        return self.member(name)
+
+    def supports(self, *features: str) -> bool:
+        return self.unsupported.isdisjoint(features)
+
+    def require(self, *features: str) -> None:
+        if missing := sorted(self.unsupported.intersection(features)):
+            raise Unsupported(f"unsupported: {', '.join(missing)}")
+
+    def mistake(self, problem: str) -> AdapterError:
+        return AdapterError(self.source, problem)
+
+    def _instance_of(self, adapter: object) -> Any:
+        if not inspect.isclass(adapter):
+            return adapter
+        try:
+            return adapter()
+        except Exception as error:
+            raise self.mistake(
+                f"{adapter.__name__}() failed; an adapter class needs no arguments. "
+                "If the module is the adapter, leave off the colon and the name.\n"
+                + their_traceback(error)
+            ) from None
+
+    def _no_kind(self, members: list[str]) -> AdapterError:
+        advice = self._likely_slip(members) or "Define one, or start from `flowbudget init`."
+        return self.mistake(f"it has none of {', '.join(members[:-1])} and {members[-1]}. {advice}")
+
+    def _likely_slip(self, members: list[str]) -> str | None:
+        names = [name for name in dir(self.adapter) if not name.startswith("_")]
+        for name in names:
+            if any(hasattr(self.member(name), member) for member in members):
+                return f"If {name} is the adapter, select it as {self.source}:{name}."
+        for member in members:
+            for close in difflib.get_close_matches(member, names, 1, 0.75):
+                return f"Rename {close} to {member}?"
+        return None
+
+    def _check_functions(self) -> None:
+        functions = (pair for kind in self.kinds.values() for pair in kind.functions.items())
+        for name, arguments in functions:
+            function = self.member(name)
+            if function is not None and not takes(function, arguments):
+                wanted = "**options" if arguments is None else ", ".join(arguments)
+                raise self.mistake(
+                    f"{name} must be callable as {name}({wanted}), but is {brief(function)}"
+                )
+
+    def _check_spelling(self) -> None:
+        names = [name for name in dir(self.adapter) if name.islower() and name[0] != "_"]
+        for declaration in ("unsupported", "refusal_errors", "stops_at_limit"):
+            for close in difflib.get_close_matches(declaration, names, 1, 0.92):
+                if close != declaration:
+                    raise self.mistake(
+                        f"{close} means nothing to the kit. Rename it {declaration}."
+                    )
+
+    def names(self, member: str) -> frozenset[str] | None:
+        names = self.member(member)
+        if names is None:
+            return None
+        if isinstance(names, str) or not isinstance(names, Collection) or not _all_text(names):
+            raise self.mistake(f'{member} must be names, like {{"a", "b"}}, not {brief(names)}')
+        return frozenset(names)
+
+    def _read_unsupported(self, known: Sequence[Kind]) -> frozenset[str]:
+        names = self.names("unsupported") or frozenset()
+        features = dict.fromkeys(feature for kind in known for feature in kind.features)
+        for name in sorted(names.difference(features)):
+            raise self.mistake(
+                f"unsupported names {brief(name)}, which is no feature. "
+                f"Choose from: {', '.join(features)}"
+            )
+        return names
+
+    def _read_prices(self) -> PriceTable:
+        try:
+            return read_prices(self.member("prices")) if self.has_own_prices else PriceTable()
+        except ValueError as error:
+            raise self.mistake(f"prices {error}") from None
+
+    def _read_refusal_errors(self) -> tuple[type[BaseException], ...]:
+        declared = self.member("refusal_errors") or ()
+        errors = tuple(declared) if isinstance(declared, tuple | list | set) else (declared,)
+        if not all(inspect.isclass(error) and issubclass(error, BaseException) for error in errors):
+            raise self.mistake(
+                f"refusal_errors must be a tuple of exception types, not {brief(declared)}"
+            )
+        return errors
+
+
+def _all_text(values: Iterable[object]) -> bool:
+    return all(isinstance(value, str) for value in values)
+
+
+def takes(function: Any, arguments: tuple[str, ...] | None) -> bool:
+    try:
+        signature = inspect.signature(function)
+        if arguments is not None:
+            signature.bind(*arguments)
+    except ValueError:  # A built-in with no signature to read.
+        return True
+    except TypeError:
+        return False
+    return True

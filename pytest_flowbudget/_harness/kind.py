@@ -1,0 +1,43 @@
+"""What the kit needs to know of a kind of adapter."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pytest_flowbudget._harness.context import CheckContext, Settings
+    from pytest_flowbudget._harness.implementation import Implementation
+    from pytest_flowbudget._harness.sandbox import Sandbox
+
+# The arguments of a function; `None` where they are keywords that vary.
+Arguments = tuple[str, ...] | None
+
+
+class Kind:
+    """Every run of the kit imports every kind, so import what is heavy only when it is needed."""
+
+    name: str
+    # The member that makes an adapter one of this kind.
+    member: str
+    # That member and the optional functions.
+    functions: Mapping[str, Arguments]
+    # What `unsupported` may list, and the other members that declare something.
+    features: tuple[str, ...] = ()
+    declarations: tuple[str, ...] = ()
+    # The `kind` of its stored scenarios.
+    scenario_kind: str
+
+    def is_offered(self, implementation: Implementation) -> bool:
+        return implementation.member(self.member) is not None
+
+    def load(self, implementation: Implementation) -> None:
+        """Check the adapter's declarations for this kind. Raises `AdapterError`."""
+
+    def context(self, sandbox: Sandbox, settings: Settings) -> CheckContext:
+        """What one check is handed. It plays scenarios, judges, names, shrinks and tells."""
+        raise NotImplementedError
+
+    def read_scenario(self, document: dict[str, Any]) -> Any:
+        """From a document that fits the schema. Raises `ValueError` for what no schema sees."""
+        raise NotImplementedError

@@ -1,0 +1,103 @@
+"""The smallest scenario that breaks the same requirement."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from pytest_flowbudget._harness.shrinking import cuts, shrink
+from pytest_flowbudget._kinds.steps import edits
+from pytest_flowbudget._kinds.steps.blame import Blame, blame
+from pytest_flowbudget._kinds.steps.runner import Case, ScenarioRunner
+from pytest_flowbudget._kinds.steps.scenario import Attempt, Scenario, Step
+
+_FAR = 100_000_000  # $100, which reads better than the limit that an experiment put out of reach.
+
+
+def smallest_case(lab: ScenarioRunner, found: Blame) -> Case:
+    def still_failing(scenario: Scenario) -> Case | None:
+        trial = lab.experiment(scenario)
+        case = trial and lab.case_like(trial, found.case.finding)
+        if case and not case.finding.is_secondary and not case.is_costly:
+            return case if blame(lab, case).requirements == found.requirements else None
+        return None
+
+    return found.case if found.case.is_costly else shrink(found.case, _simpler, still_failing)
+
+
+def _simpler(case: Case) -> Iterator[Scenario]:
+    for scenario in _candidates(case):
+        if scenario != case.scenario:
+            yield scenario
+
+
+def _candidates(case: Case) -> Iterator[Scenario]:
+    runs = case.scenario.runs
+    is_far_below = bool(case.margins) and max(case.margins.values()) < -_FAR
+    if case.run.limit and is_far_below:
+        rounder = dict.fromkeys(case.margins, _FAR)
+        yield from edits.with_limit(case, case.run.limit.with_amounts(rounder))
+    for edit in _step_edits(case):
+        yield from edits.with_steps(case, edit)
+        yield from edits.with_steps_and_same_margins(case, edit)
+    for index, run in enumerate(runs):
+        for plainer in (replace(run, restart=False), replace(run, kill_at=None)):
+            yield case.scenario.with_runs([*runs[:index], plainer, *runs[index + 1 :]])
+    yield case.scenario.with_runs(replace(run, at_ms=None) for run in runs)
+    yield replace(case.scenario, zone="UTC")
+    if limit := case.run.limit:
+        for dimension, amount in limit.amounts.items() if len(limit.amounts) > 1 else ():
+            yield from edits.with_limit(case, limit.with_amounts({dimension: amount}))
+
+
+def _step_edits(case: Case) -> Iterator[edits.StepEdit]:
+    runs = case.scenario.runs
+    places = [(index, step.id) for index, run in enumerate(runs) for step in run.steps]
+    for cut in cuts(len(runs)):
+        yield functools.partial(_without, [place for place in places if place[0] in cut])
+    for cut in cuts(len(places)):
+        yield functools.partial(_without, [places[position] for position in cut])
+    grain = case.implementation.prices.grain
+    for plainer in (_one_attempt, _one_retry_fewer, _as_llm, functools.partial(_rounder, grain)):
+        yield functools.partial(_changing, plainer, places)
+        for place in places if len(places) > 1 else ():
+            yield functools.partial(_changing, plainer, [place])
+
+
+def _without(places: list[tuple[int, str]], run: int, step: Step) -> Step | None:
+    return None if (run, step.id) in places else step
+
+
+def _changing(
+    change: Callable[[Step], Step], places: list[tuple[int, str]], run: int, step: Step
+) -> Step:
+    return change(step) if (run, step.id) in places else step
+
+
+def _one_attempt(step: Step) -> Step:
+    return replace(step, retries=0, attempts=(replace(step.attempts[-1], ok=True),))
+
+
+def _one_retry_fewer(step: Step) -> Step:
+    attempts = step.attempts[1:] or step.attempts
+    return replace(step, retries=step.retries - 1, attempts=attempts) if step.retries else step
+
+
+def _as_llm(step: Step) -> Step:
+    return replace(step, type="llm") if step.type == "agent" else step
+
+
+def _rounder(grain: int, step: Step) -> Step:
+    def rounded(amount: int, unit: int = 1) -> int:
+        digits = str(amount // unit)
+        return int(digits[0].ljust(len(digits), "0")) * unit or amount
+
+    attempts = (
+        Attempt(
+            a.ok,
+            rounded(a.tokens_input, grain),
+            rounded(a.tokens_output, grain),
+            rounded(a.wallclock_ms),
+        )
+        for a in step.attempts
+    )
+    return replace(step, attempts=tuple(attempts))

@@ -1,0 +1,225 @@
+"""Hypothesis strategies for headers, flows and days.
+
+Every number is drawn in pieces below 100. Hypothesis mixes larger constants from whatever modules
+are loaded into its draws, which would make the examples differ from one project to the next.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+from hypothesis import strategies as st
+
+from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Scenario, Step
+from pytest_flowbudget._values.amounts import DIMENSIONS, Amounts, Limit, decimal_text
+from pytest_flowbudget._values.calendar import epoch_ms
+from pytest_flowbudget._values.headers import UNIT_MS, read_header
+from pytest_flowbudget._values.prices import STANDARD_PRICES, PriceTable
+
+_TOKENS = (1000, 10_000, 0, 1, 7, 250, 3333, 50_000, 123_457, 1_000_000)
+_DURATIONS_MS = (1000, 0, 1, 250, 999, 1234, 59_999, 600_000)
+_OUTCOMES = ("S",) * 8 + ("FS", "FS", "FFS", "FFFS", "S+", "FS+", "F", "FF")
+_DAYS = (
+    ("UTC", date(2026, 1, 15)),
+    ("America/Los_Angeles", date(2026, 1, 15)),
+    ("America/Los_Angeles", date(2026, 3, 8)),
+    ("America/Los_Angeles", date(2026, 11, 1)),
+    ("Asia/Kolkata", date(2026, 6, 30)),
+    ("Asia/Tokyo", date(2026, 12, 31)),
+    ("Europe/Berlin", date(2026, 3, 29)),
+    ("Europe/London", date(2026, 10, 25)),
+    ("Australia/Sydney", date(2026, 4, 5)),
+    ("Pacific/Kiritimati", date(2028, 2, 29)),
+    ("Pacific/Pago_Pago", date(2026, 7, 4)),
+    ("America/St_Johns", date(2026, 8, 1)),
+)
+# From the midnight that begins the chosen day.
+_MINUTES = (720, -720, -30, -0.02, 0, 15, 330, 480, 900, 1020, 1410, 1439.98, 1440, 1445, 2160)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """All that generation knows of an implementation."""
+
+    unsupported: frozenset[str] = frozenset()
+    is_guard: bool = False
+    least_limit: int = 0
+    price_rows: tuple[tuple[str, tuple[Decimal, Decimal]], ...] = tuple(STANDARD_PRICES.items())
+
+    @classmethod
+    def of(cls, implementation: Implementation) -> Profile:
+        rows = tuple(implementation.prices.prices.items())
+        least_limit = int(implementation.stops_at_limit)
+        return cls(implementation.unsupported, implementation.is_guard, least_limit, rows)
+
+    @functools.cached_property
+    def prices(self) -> PriceTable:
+        return PriceTable(dict(self.price_rows))
+
+    @property
+    def dimensions(self) -> list[str]:
+        return [dimension for dimension in DIMENSIONS if self.has(dimension)]
+
+    def has(self, feature: str) -> bool:
+        return feature not in self.unsupported
+
+
+_PIECE = st.integers(0, 99)
+_MICRODOLLARS = st.builds(
+    lambda high, low, zeros: (high * 100 + low) * 10**zeros, _PIECE, _PIECE, st.integers(0, 6)
+)
+
+
+def usages() -> st.SearchStrategy[tuple[int, int]]:
+    """`(tokens_input, tokens_output)` of one attempt, from nothing to a million."""
+    return st.tuples(st.sampled_from(_TOKENS), st.sampled_from(_TOKENS))
+
+
+def headers(profile: Profile) -> st.SearchStrategy[Any]:
+    values = {
+        "dollars": _MICRODOLLARS.map(lambda microdollars: microdollars / 1e6),
+        "tokens": _MICRODOLLARS.map(lambda number: number // 1000),
+        "wallclock": st.builds("{}{}".format, _PIECE, st.sampled_from(list(UNIT_MS))),
+    }
+    objects = [
+        st.fixed_dictionaries({key: values[key] for key in keys})
+        for keys in _subsets(profile.dimensions)
+    ]
+    windows = st.sampled_from(["run", "day"] if profile.has("day") else ["run"])
+    shorthand = st.builds(
+        "${}/{}".format, st.builds(_padded, _MICRODOLLARS, st.integers(0, 6)), windows
+    )
+    return st.one_of([shorthand] * profile.has("dollars") + [st.one_of(objects)])
+
+
+def _padded(microdollars: int, decimals: int) -> str:
+    """With at least this many decimals."""
+    whole, _, fraction = decimal_text(microdollars).partition(".")
+    fraction = fraction.rstrip("0").ljust(decimals, "0")
+    return f"{whole}.{fraction}" if fraction else whole
+
+
+def invalid_headers(_: Profile) -> st.SearchStrategy[Any]:
+    amounts, windows = _MICRODOLLARS.map(decimal_text), st.sampled_from(["run", "day"])
+    forms = st.sampled_from(
+        ["${0}", "{0}/{1}", "$/{1}", "$-{0}1/{1}", "${0}/", "${0}/{2}", "{2} ${0}/{1}"]
+        + ["${0}/{1} {2}", "${2}/{1}", "${0}/{1}{2}", "${0}{2}/{1}", "${0}/{1}/{2}", "{0}"]
+    )
+    words = st.sampled_from(["week", "daily", "month", "hour", "only", "max", "user"])
+    texts = st.builds(str.format, forms, amounts, windows, words)
+    others = st.one_of(
+        _PIECE, st.lists(_PIECE, max_size=2), st.dictionaries(words, _PIECE, max_size=2)
+    )
+    return (texts | others).filter(lambda header: read_header(header).flaw == "header.invalid")
+
+
+@functools.cache
+def _steps(profile: Profile) -> st.SearchStrategy[Step]:
+    types = ["llm", "agent"] * 2 + ["deterministic"] * (not profile.is_guard)
+    models = [None, *profile.prices.models[:8]]
+    outcomes = [outcome for outcome in _OUTCOMES if len(outcome) == 1 or profile.has("retries")]
+    durations = _DURATIONS_MS if profile.has("clock") else (0,)
+    grain = profile.prices.grain
+
+    def build(type: str, model: str | None, outcome: str, tokens: tuple[int, int], ms: int) -> Step:
+        """In an outcome, F fails, S succeeds and + is a retry to spare. Attempts differ in size."""
+        attempts = [
+            Attempt(letter == "S", tokens[n % 2] * grain, tokens[1 - n % 2] * grain, ms * (n + 1))
+            for n, letter in enumerate(outcome.rstrip("+"))
+        ]
+        model = None if type == "deterministic" else model
+        return Step("", type, model, len(outcome) - 1, tuple(attempts))
+
+    choices = [st.sampled_from(options) for options in (types, models, outcomes)]
+    return st.builds(build, *choices, usages(), st.sampled_from(durations))
+
+
+@st.composite
+def _unlimited_runs(draw: st.DrawFn, profile: Profile, most_steps: int) -> Run:
+    steps = [draw(_steps(profile)) for _ in range(draw(st.integers(2, most_steps)))]
+    return Run((), model=draw(st.sampled_from(profile.prices.models[:8]))).with_steps(steps)
+
+
+def _limit_near(draw: st.DrawFn, profile: Profile, runs: list[Run], dimensions: list[str]) -> Limit:
+    """On or beside one of the running totals."""
+    costs = [
+        attempt.cost(Scenario(()).model_of(run, step), profile.prices).least
+        for run in runs
+        for step, attempt in run.plan()
+    ]
+    totals = list(itertools.accumulate(costs, Amounts.plus))
+    amounts = {}
+    for dimension in dimensions:
+        total = draw(st.sampled_from(totals[:99])).of(dimension)
+        offset = draw(st.sampled_from([0, -1, 1, -(total // 7), total // 7]))
+        amounts[dimension] = max(total + offset, 0) + profile.least_limit
+    return Limit().with_amounts(amounts)
+
+
+@st.composite
+def runs(draw: st.DrawFn, profile: Profile) -> Run:
+    run = draw(_unlimited_runs(profile, 6))
+    usable = [d for d in profile.dimensions if d != "wallclock" or profile.has("clock")]
+    choices = [*_subsets(usable), *([[]] * (not profile.is_guard))]
+    dimensions = draw(st.sampled_from(choices or [profile.dimensions]))
+    if not dimensions:
+        return run
+    return run.with_limit(
+        _limit_near(draw, profile, [run], dimensions), shorthand=draw(st.booleans())
+    )
+
+
+@st.composite
+def unpriced_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
+    run = draw(runs(profile))
+    steps = list(run.steps)
+    unpriced = Step(type=draw(st.sampled_from(["llm", "agent"])), model="unpriced-model")
+    steps.insert(draw(st.integers(0, len(steps))), replace(unpriced, retries=steps[0].retries))
+    return Scenario((run.with_steps(steps),))
+
+
+def one_run_scenarios(profile: Profile) -> st.SearchStrategy[Scenario]:
+    def build(run: Run, times: int, by_default: bool) -> Scenario:
+        if by_default:
+            return Scenario((replace(run, model=None),) * times, default_model=run.model)
+        return Scenario((run,) * times)
+
+    return st.builds(build, runs(profile), st.sampled_from([1, 1, 1, 2]), st.booleans())
+
+
+@st.composite
+def day_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
+    """Several runs around a midnight, of two flows, with restarts and kills."""
+    plain = [draw(_unlimited_runs(profile, 3)) for _ in range(draw(st.integers(2, 4)))]
+    dimension = "dollars" if profile.has("dollars") else "tokens"
+    first = draw(st.integers(0, len(plain) - 1))
+    limit = _limit_near(draw, profile, plain[first:], [dimension]).per("day")
+    zone, day = draw(st.sampled_from(_DAYS)) if profile.has("clock") else ("UTC", None)
+    minutes = sorted(draw(st.sampled_from(_MINUTES)) for _ in plain)
+    events = ["nothing"] * 14 + ["another flow"] * 3 + ["another limit"]
+    events += ["restart", "kill"] * profile.has("restart")
+    timed = []
+    for run, minute in zip(plain, minutes, strict=True):
+        event = draw(st.sampled_from(events))
+        moment = datetime.combine(day, time()) + timedelta(minutes=minute) if day else None
+        timed.append(
+            replace(
+                run.with_limit(limit.moved({dimension: 1000 * (event == "another limit")})),
+                at_ms=epoch_ms(moment, zone) if moment else None,
+                name="other" if event == "another flow" else run.name,
+                restart=event == "restart",
+                kill_at=2 if event == "kill" else None,
+            )
+        )
+    return Scenario(tuple(timed), zone)
+
+
+def _subsets(items: list[str]) -> list[list[str]]:
+    sizes = range(1, len(items) + 1)
+    return [list(subset) for size in sizes for subset in itertools.combinations(items, size)]

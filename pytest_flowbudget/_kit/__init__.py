@@ -1,1 +1,0 @@
-"""What every kind of check shares: adapters, the sandbox, results."""

@@ -1,0 +1,49 @@
+"""What the judge sees, before anybody asks why."""
+
+import enum
+from dataclasses import dataclass
+
+
+class Symptom(enum.Enum):
+    # The requirement that the judge named is the whole story.
+    PLAIN = enum.auto()
+    CRASHED = enum.auto()
+    REFUSED_A_RIGHT_HEADER = enum.auto()
+    RAN_UNPRICED = enum.auto()
+    # The gate.
+    OVERRAN = enum.auto()
+    STOPPED_EARLY = enum.auto()
+    ADMITTED = enum.auto()
+    RETRIED = enum.auto()
+    MISREPORTED = enum.auto()
+    WRONG_REFUSAL = enum.auto()
+    # The books.
+    WRONG_ENTRY = enum.auto()
+    WRONG_TOTAL = enum.auto()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`requirement` is the most general one broken; blame looks for a more specific one.
+
+    `attempts` counts those made before the decision, or up to and including the wrong entry.
+    """
+
+    requirement: str
+    symptom: Symptom
+    message: str
+    attempts: int = 0
+    step: str = ""
+    # Which entry field, guard dimension or refusal part is wrong, and what it claimed.
+    part: str = ""
+    dimension: str = ""
+    claimed: int = 0
+    too_low: bool = False
+    # Set by `judge`: which run, and whether an earlier finding accounts for this one.
+    run: int = 0
+    is_secondary: bool = False
+
+    def is_like(self, other: "Finding") -> bool:
+        if self.symptom in (Symptom.PLAIN, Symptom.WRONG_ENTRY):
+            return (self.symptom, self.requirement) == (other.symptom, other.requirement)
+        return (self.symptom, self.part) == (other.symptom, other.part)

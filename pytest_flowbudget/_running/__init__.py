@@ -1,0 +1,1 @@
+"""Loading implementations, and running checks on them."""

@@ -1,1 +1,0 @@
-"""Tallies: operations, played against a small model."""

@@ -1,0 +1,1 @@
+"""Amounts, prices, headers and text: what every layer uses."""

@@ -1,0 +1,82 @@
+"""The ways in which a check can end early."""
+
+import sysconfig
+import traceback
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parent.parent
+_OUR_FRAMES = (
+    *(str(_PACKAGE / part) for part in ("_harness", "_kinds", "_running", "_wire", "signals.py")),
+    *(str(Path(sysconfig.get_path("stdlib"), part)) for part in ("asyncio", "contextlib.py")),
+    "<frozen ",
+    str(Path(sysconfig.get_path("stdlib"), "importlib")),
+)
+_MOST_FRAMES = 12
+_LONGEST_ERROR = 3000
+
+
+class InputError(Exception):
+    """A file or an argument that cannot be used. The message says where, and why."""
+
+
+class AdapterError(InputError):
+    """The adapter is at fault, not the implementation behind it."""
+
+    def __init__(self, adapter: str, problem: str) -> None:
+        super().__init__(f"adapter {adapter}: {problem}")
+
+
+class Unsupported(Exception):
+    """The check needs something that the implementation does not have."""
+
+    def __init__(self, why: str, *, optional: bool = False) -> None:
+        super().__init__(why)
+        self.optional = optional
+
+
+class Halt(BaseException):
+    """Thrown into a running implementation. Not an `Exception`, which it might swallow."""
+
+    def __init__(self, why: str, *, costly: bool = True) -> None:
+        super().__init__(why)
+        self.costly = costly
+
+
+class Crash(Exception):
+    """The implementation raised, exited or had to be halted."""
+
+    def __init__(self, error: BaseException) -> None:
+        self.error = error
+        self.halted = isinstance(error, Halt)
+        # Running it again would cost another time-out, so it is neither probed nor shrunk.
+        self.costly = isinstance(error, Halt) and error.costly
+        super().__init__(self.summary)
+
+    @property
+    def summary(self) -> str:
+        return str(self.error) if self.halted else f"raised {error_name(self.error)}"
+
+    @property
+    def story(self) -> str:
+        return f"it {self.summary}\n{their_traceback(self.error)}".rstrip()
+
+
+def error_name(error: object) -> str:
+    name = getattr(error, "name", None)
+    is_label = isinstance(name, str) and not isinstance(
+        error, AttributeError | NameError | ImportError
+    )
+    return str(name) if is_label else type(error).__name__
+
+
+def their_traceback(error: BaseException) -> str:
+    """The traceback without the kit's frames."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith(_OUR_FRAMES)]
+    text = "".join(traceback.format_list(theirs[-_MOST_FRAMES:]))
+    if isinstance(error, Halt):
+        return text.rstrip()
+    ending = getattr(error, "stack", None)
+    if not isinstance(ending, str):
+        ending = "".join(traceback.format_exception_only(error))
+    return text + ending[:_LONGEST_ERROR].rstrip()
