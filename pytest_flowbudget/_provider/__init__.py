@@ -1,0 +1,1 @@
+"""A fake LLM provider on loopback. It knows nothing of limits, checks or pytest."""

@@ -1,0 +1,97 @@
+"""What the provider does with requests that no SDK would send, and the environment it gives."""
+
+import json
+import socket
+from contextlib import closing
+from http.client import HTTPConnection
+
+import pytest
+
+from pytest_flowbudget._provider.environment import confined, redirected
+from pytest_flowbudget._provider.handler import LARGEST_REQUEST
+from pytest_flowbudget._provider.server import Provider
+
+
+@pytest.fixture
+def provider():
+    with Provider() as provider:
+        yield provider
+
+
+def send(provider, method, path, body=None, headers=()):
+    with closing(HTTPConnection(provider.url.removeprefix("http://"), timeout=30)) as connection:
+        connection.request(method, path, body, dict(headers))
+        reply = connection.getresponse()
+        return reply.status, json.load(reply)
+
+
+@pytest.mark.parametrize(
+    ("body", "headers", "status", "why"),
+    [
+        (b"{", {}, 400, "not JSON"),
+        (b"\xff\xfe\xfd", {}, 400, "not JSON"),
+        (b"[]", {}, 400, "names no model"),
+        (b"[" * 100_000, {}, 400, "nested too deeply"),
+        (b"", {"Content-Length": "many"}, 400, "not a number"),
+        (b"", {"Content-Length": "-1"}, 400, "not a number"),
+        (b"", {"Content-Length": str(LARGEST_REQUEST + 1)}, 413, "limit of 32 MiB"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_an_unreadable_request_gets_the_vendors_error(provider, body, headers, status, why):
+    claude = send(provider, "POST", "/v1/messages", body, headers)
+    gpt = send(provider, "POST", "/v1/responses", body, headers)
+    assert (claude[0], gpt[0]) == (status, status)
+    assert claude[1]["type"] == "error" and why in claude[1]["error"]["message"]
+    assert gpt[1]["error"].keys() == {"message", "type", "param", "code"}
+    assert provider.record.calls == []
+    assert [why in line for line in provider.record.rejected] == [True, True]
+
+
+def test_a_caller_that_really_sends_too_much_gets_to_read_the_error(provider):
+    assert send(provider, "POST", "/v1/messages", bytes(LARGEST_REQUEST + 10**6))[0] == 413
+
+
+def test_an_unknown_route_is_recorded(provider):
+    assert send(provider, "POST", "/v1/embeddings", b"{}")[0] == 404
+    assert provider.record.rejected == ["POST /v1/embeddings: no such route"]
+
+
+def test_a_chunked_body_is_read(provider):
+    pieces = iter([b'{"model": "m", ', b'"input": "12345678"}'])
+    assert send(provider, "POST", "/v1/responses", pieces)[1]["usage"]["input_tokens"] == 2
+
+
+def test_as_a_proxy_it_names_the_host_and_forwards_nothing(provider):
+    with Provider() as other:
+        host = other.url.removeprefix("http://")
+        assert send(provider, "CONNECT", host)[0] == 403
+        assert send(provider, "POST", f"{other.url}/v1/messages", b'{"model": "m"}')[0] == 403
+    assert provider.record.other_hosts == [host, host]
+    assert provider.record.calls == other.record.calls == []
+
+
+def test_a_script_that_raises_is_recorded():
+    with Provider(lambda request: 1 / 0) as provider:
+        assert send(provider, "POST", "/v1/messages", b'{"model": "m"}')[0] == 400
+    assert [type(error) for error in provider.record.script_errors] == [ZeroDivisionError]
+
+
+def test_closing_ends_open_connections(provider):
+    with closing(HTTPConnection(provider.url.removeprefix("http://"), timeout=30)) as connection:
+        connection.request("GET", "/v1/models")
+        connection.getresponse().read()
+        provider.close()
+        assert connection.sock.recv(1, socket.MSG_PEEK) == b""
+
+
+def test_the_users_keys_and_addresses_are_gone():
+    names = "OPENAI_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_PROFILE AZURE_OPENAI_ENDPOINT "
+    names += "GEMINI_API_KEY AWS_BEARER_TOKEN_BEDROCK MY_OPENAI_KEY OPENAI_BASE_URL HF_TOKEN"
+    others = dict.fromkeys(["SHOP_API_KEY", "https_proxy", "NO_PROXY"], "decoy")
+    settings = {"PATH": "/bin", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "LLM_MAX_TOKENS": "9"}
+    environ = dict.fromkeys(names.split(), "decoy") | others | settings
+    for_a_test, for_a_subject = redirected(environ, "URL", "k"), confined(environ, "URL", "k")
+    assert {name for name, value in for_a_test.items() if value == "decoy"} == set(others)
+    assert "decoy" not in for_a_subject.values()
+    assert for_a_subject.items() >= settings.items() | {("OPENAI_BASE_URL", "URL/v1")}
