@@ -36,7 +36,9 @@ def body(answer: Answer) -> Json:
 
 def events(answer: Answer) -> Iterator[Event]:
     whole = body(answer)
-    opening = whole | {"content": [], "stop_reason": None} | answer.usage_member(_opening_usage)
+    opening: Json = (
+        whole | {"content": [], "stop_reason": None} | answer.usage_member(_opening_usage)
+    )
     yield _event("message_start", message=opening)
     for index, block in enumerate(whole["content"]):
         if block["type"] == "text":

@@ -55,13 +55,14 @@ def token_count(tokens: int) -> Json:
 
 def _unnumbered_events(answer: Answer) -> _Unnumbered:
     whole = body(answer)
-    opening = whole | {"status": "in_progress", "output": [], "usage": None}
+    opening: Json = whole | {"status": "in_progress", "output": [], "usage": None}
     yield "created", {"response": opening}
     yield "in_progress", {"response": opening}
     for index, item in enumerate(whole["output"]):
         place = {"output_index": index, "item_id": item["id"]}
         is_text = item["type"] == "message"
-        empty = {"status": "in_progress", **({"content": []} if is_text else {"arguments": ""})}
+        empty: Json = {"content": []} if is_text else {"arguments": ""}
+        empty["status"] = "in_progress"
         yield "output_item.added", {"output_index": index, "item": item | empty}
         if is_text:
             yield from _text_events(item["content"][0], answer.reply.pieces, place)
