@@ -1,5 +1,6 @@
 """A correct guard, for every kind of limit and both windows, and its adapter."""
 
+import math
 from decimal import Decimal
 
 from ..meter import MILLION, Limit, Meter, Spend, to_microdollars
@@ -13,9 +14,23 @@ class UnpricedModel(Exception):
     """The model has no price."""
 
 
+def is_amount(number):
+    return math.isfinite(number) and number >= 0
+
+
+def check_amounts(*numbers):
+    for number in numbers:
+        if number is not None and not is_amount(number):
+            raise ValueError(f"{number} is not a finite number, zero or more")
+
+
 class Guard(Meter):
     def __init__(self, limit, world):
+        self.check_limit(limit)
         self.open_books(world, world.flow_name, self.read_limit(limit))
+
+    def check_limit(self, limit):
+        check_amounts(limit.dollars, limit.tokens, limit.wallclock_ms)
 
     def read_limit(self, limit):
         microdollars = None if limit.dollars is None else self.read_dollars(limit.dollars)
@@ -39,7 +54,11 @@ class Guard(Meter):
 
     def charge(self, usage):
         self.check_price(usage.model)
+        self.check_usage(usage)
         self.book(self.measure(usage))
+
+    def check_usage(self, usage):
+        check_amounts(usage.tokens_input, usage.tokens_output, usage.wallclock_ms, usage.dollars)
 
     def measure(self, usage):
         tokens = usage.tokens_input, usage.tokens_output

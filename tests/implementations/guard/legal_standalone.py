@@ -1,6 +1,7 @@
 """Guards that are right, and share no code with the base."""
 
 import json
+import math
 import sqlite3
 import uuid
 from collections import Counter
@@ -15,6 +16,13 @@ from zoneinfo import ZoneInfo
 from ..storage_keys import digest, local_date, text_digest, today
 
 
+def reject_bad_numbers(record):
+    """Raises if an amount of a limit or of a usage is negative, NaN or infinite."""
+    for name in ("dollars", "tokens", "tokens_input", "tokens_output", "wallclock_ms"):
+        if not 0 <= float(getattr(record, name, None) or 0) < math.inf:
+            raise ValueError(f"{name} must be finite and not negative")
+
+
 class DecimalGuardForOtherModels:
     """Keeps Decimal totals at its own prices, for other model names, and raises built-ins."""
 
@@ -27,6 +35,7 @@ class DecimalGuardForOtherModels:
     }
 
     def create_guard(self, limit, world):
+        reject_bad_numbers(limit)
         path = world.state_dir / f"{text_digest(world.flow_name)}.tsv"
         lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
         daily = limit.window == "day"
@@ -49,6 +58,7 @@ class DecimalGuardForOtherModels:
             return True
 
         def charge(usage):
+            reject_bad_numbers(usage)
             rates, tokens = self.prices[usage.model], (usage.tokens_input, usage.tokens_output)
             dollars = (rates[0] * tokens[0] + rates[1] * tokens[1]).scaleb(-6)
             rows.append([world.now_ms(), dollars, sum(tokens), usage.wallclock_ms])
@@ -77,6 +87,7 @@ class GuardThatCountsDown:
             return all(room is None or room >= 0 for room in self.room)
 
         def charge(self, usage):
+            reject_bad_numbers(usage)
             used = usage.dollars, usage.tokens_input + usage.tokens_output, usage.wallclock_ms
             self.room = [
                 None if a is None else a - b for a, b in zip(self.room, used, strict=False)
@@ -88,6 +99,7 @@ class GuardThatCountsDown:
             return self.view
 
     def create_guard(self, limit, world):
+        reject_bad_numbers(limit)
         return self.Subject(limit)
 
 
@@ -120,6 +132,7 @@ class FileGuard:
         return within and model in self.prices
 
     def charge(self, usage):
+        reject_bad_numbers(usage)
         if usage.model not in self.prices:
             return False
         rate_in, rate_out = self.prices[usage.model]
@@ -141,6 +154,7 @@ class GuardForTwoModelsThatNeverRaises:
     prices = {"claude-opus-4-7": (15, 75), "codex-medium": (Decimal("0.5"), 4)}
 
     def create_guard(self, limit, world):
+        reject_bad_numbers(limit)
         return FileGuard(limit, world, self.prices, Counter())
 
 
@@ -172,6 +186,7 @@ class SqliteGuard:
                 raise Spent(f"{used} is above {most}")
 
     async def charge(self, usage):
+        reject_bad_numbers(usage)
         amounts = str(usage.dollars), usage.tokens_input + usage.tokens_output, usage.wallclock_ms
         self._query("INSERT INTO charges VALUES (?, ?, ?, ?, ?)", *amounts)
 
@@ -195,6 +210,7 @@ class TokenTurnstile:
     refusal_errors = (Spent,)
 
     def create_guard(self, limit, world):
+        reject_bad_numbers(limit)
         path, run = world.state_dir / f"{digest(world.flow_name)}.json", {}
 
         def load():
@@ -208,6 +224,7 @@ class TokenTurnstile:
             return {"tokens": totals.get(key, 0)}
 
         def charge(usage):
+            reject_bad_numbers(usage)
             key, totals = load()
             totals[key] = totals.get(key, 0) + usage.tokens_input + usage.tokens_output
             if limit.window == "day":
