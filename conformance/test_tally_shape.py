@@ -113,6 +113,7 @@ def test_invariant_11_the_guide_lists_exactly_those_methods(kit: TallyContext) -
 
 def _table(kit: TallyContext, heading: str) -> set[str]:
     kit.implementation.optional_member("guide")
+    kit.observed()
     try:
         return names_under(read_text(Path(kit.implementation.declared["guide"])), heading)
     except InputError as error:

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from pytest_flowbudget._harness.watchdog import watchdog
+from pytest_flowbudget._harness.watchdog import Watchdog
 from pytest_flowbudget._values.errors import Halt
 
 TALLY = "from implementations.tally import Budget\ncreate_budget = Budget\n"
@@ -144,7 +144,7 @@ def test_an_implementation_that_always_hangs_does_not_hang_the_run(project):
     project.write("adapter.py", "import time\ndef run_flow(flow, world): time.sleep(600)")
     ran = project.kit("adapter.py", "--flowbudget-timeout=0.1")
 
-    assert (ran.status, "all timed out, so the rest were not run" in ran.stdout) == (1, True)
+    assert (ran.status, "checks timed out" in ran.stdout) == (1, True)
 
 
 def test_the_watchdog_works_where_there_is_no_alarm():
@@ -153,7 +153,7 @@ def test_the_watchdog_works_where_there_is_no_alarm():
 
     def spin():
         try:
-            with watchdog(0.05, halt):
+            with Watchdog(0.05).watching(0.05, halt):
                 while True:
                     pass
         except Halt as error:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import inspect
+import threading
 from collections.abc import Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -17,14 +19,26 @@ _NEVER_AWAITABLE = (type(None), bool, int, float, str, dict)
 
 
 class Caller:
-    def __init__(self, implementation: Implementation) -> None:
+    """Plain and async calls share one set of context variables, as in one task of a program."""
+
+    def __init__(
+        self, implementation: Implementation, on_return: Callable[[], None] = lambda: None
+    ) -> None:
         self._implementation = implementation
+        self._on_return = on_return
+        self._variables = contextvars.copy_context()
+        # Held by the outermost call. The others come from listeners.
+        self._outermost = threading.Lock()
         self._loop: EventLoop | None = None
 
     def __call__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """The function's result. Whatever it raises comes out as a `Crash`."""
+        is_outermost = self._outermost.acquire(blocking=False)
         try:
-            result = function(*args, **kwargs)
+            if is_outermost:
+                result = self._variables.run(function, *args, **kwargs)
+            else:
+                result = function(*args, **kwargs)
             if type(result) not in _NEVER_AWAITABLE and _is_pending(result):
                 return self._await(result)
             return result
@@ -34,6 +48,10 @@ class Caller:
             if str(error).startswith("fill in ") and not isinstance(error, AssertionError):
                 raise self._implementation.mistake(str(error).split("\n")[0]) from None
             raise Crash(error) from None
+        finally:
+            if is_outermost:
+                self._outermost.release()
+                self._on_return()
 
     @contextlib.contextmanager
     def entered(self, value: Any) -> Iterator[Any]:
@@ -58,7 +76,7 @@ class Caller:
     def _await(self, awaitable: Awaitable[Any]) -> Any:
         from pytest_flowbudget._harness.event_loop import EventLoop  # asyncio is slow to import.
 
-        self._loop = self._loop or EventLoop()
+        self._loop = self._loop or EventLoop(self._variables)
         return self._loop.wait_for(awaitable)
 
 

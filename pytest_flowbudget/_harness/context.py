@@ -9,6 +9,7 @@ from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._values.failure import Failure
 
 DEFAULT_EXAMPLES = 100
+_REPLAYS, _REPLAYS_IF_FLAKY = 4, 12
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,9 @@ class CheckContext:
         self.implementation = sandbox.implementation
         self.settings = settings
         self.failures: list[Failure] = []
+        self.has_evidence = False
         self._sandbox = sandbox
+        self._scenarios_before = sandbox.scenarios
 
     def supports(self, *features: str) -> bool:
         return self.implementation.supports(*features)
@@ -49,7 +52,24 @@ class CheckContext:
         with self._sandbox.scenario() as call:
             return call(function, *args, **kwargs)
 
+    def observed(self) -> None:
+        """Something that the implementation did was judged. Without this, no check passes."""
+        self.has_evidence = True
+
+    def repeats(self, requirements: Sequence[str], fails_again: Callable[[], object]) -> bool:
+        """Whether a scenario that showed these symptoms shows them every time that it is played."""
+        history = self._sandbox.history
+        if history.confirmed.issuperset(requirements) and not history.is_flaky:
+            return True
+        if all(fails_again() for _ in range(_REPLAYS_IF_FLAKY if history.is_flaky else _REPLAYS)):
+            history.confirmed.update(requirements)
+            return True
+        history.is_flaky = True
+        return False
+
     def expect(self, holds: object, requirement: str, otherwise: str) -> None:
+        if self._sandbox.scenarios > self._scenarios_before:
+            self.observed()
         if not holds and not self._has_found(requirement):
             self.failures.append(Failure((requirement,), otherwise))
 

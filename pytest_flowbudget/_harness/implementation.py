@@ -37,12 +37,15 @@ class Implementation:
         self._check_functions()
         self._check_spelling()
         self.unsupported = self._read_unsupported(known)
+        self.unclaimed = self._read_unclaimed(known)
         self.has_own_prices = self.member("prices") is not None
         self.prices = self._read_prices()
         self.refusal_errors = self._read_refusal_errors()
         self.stops_at_limit = self.is_guard and bool(self.member("stops_at_limit"))
         # What each kind has read from the adapter's other declarations.
         self.declared: dict[str, Any] = {}
+        # By kind, how it departs from the contract on purpose: "its day is the UTC day".
+        self.designs: dict[str, list[str]] = {name: [] for name in self.kinds}
         for kind in self.kinds.values():
             kind.load(self)
 
@@ -59,9 +62,11 @@ class Implementation:
         return self.member(name)
 
     def supports(self, *features: str) -> bool:
-        return self.unsupported.isdisjoint(features)
+        return self.unsupported.isdisjoint(features) and self.unclaimed.isdisjoint(features)
 
     def require(self, *features: str) -> None:
+        if missing := sorted(self.unclaimed.intersection(features)):
+            raise Unsupported(f"not claimed: {', '.join(missing)}", optional=True)
         if missing := sorted(self.unsupported.intersection(features)):
             raise Unsupported(f"unsupported: {', '.join(missing)}")
 
@@ -130,6 +135,19 @@ class Implementation:
                 f"Choose from: {', '.join(features)}"
             )
         return names
+
+    def _read_unclaimed(self, known: Sequence[Kind]) -> frozenset[str]:
+        """A `features` that is not a list of ours is the adapter's own, and claims nothing."""
+        offered = frozenset(feature for kind in known for feature in kind.opt_in)
+        names = self.member("features")
+        if not isinstance(names, set | frozenset | list | tuple) or not _all_text(names):
+            return offered
+        meant = {name: difflib.get_close_matches(name, offered, 1, 0.85) for name in names}
+        if not all(meant.values()):
+            return offered
+        for name in sorted(meant.keys() - offered):
+            raise self.mistake(f"features names {brief(name)}. Did you mean {meant[name][0]}?")
+        return offered.difference(names)
 
     def _read_prices(self) -> PriceTable:
         try:

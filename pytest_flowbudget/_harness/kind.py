@@ -25,6 +25,8 @@ class Kind:
     # What `unsupported` may list, and the other members that declare something.
     features: tuple[str, ...] = ()
     declarations: tuple[str, ...] = ()
+    # What `features` may claim. Unclaimed, it is not tested, at no cost to the verdict.
+    opt_in: tuple[str, ...] = ()
     # The `kind` of its stored scenarios.
     scenario_kind: str
 

@@ -6,27 +6,38 @@ import os
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
 from pytest_flowbudget._harness.calls import Caller
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._harness.watchdog import watchdog
+from pytest_flowbudget._harness.watchdog import Watchdog
 from pytest_flowbudget._values.errors import Crash, Halt
 
-DEFAULT_TIMEOUT_S = 10.0
 MOST_OUTPUT = 1_000_000
 _OUTPUT_SHOWN = 4000
+
+
+@dataclass
+class History:
+    """What earlier checks have shown of the implementation."""
+
+    # The requirements whose failures have repeated.
+    confirmed: set[str] = field(default_factory=set)
+    is_flaky: bool = False
+    timeouts: int = 0
+    # It has used up the whole allowance for a start-up, so it was not merely slow to start.
+    hangs_for_good: bool = False
 
 
 class Sandbox:
     def __init__(self, implementation: Implementation, timeout_s: float | None = None) -> None:
         self.implementation = implementation
-        self._timeout_s = timeout_s or DEFAULT_TIMEOUT_S
-        self._slowest_s = 0.0
-        self.hangs = 0
+        self.watchdog = Watchdog(timeout_s)
+        self.history = History()
+        self.scenarios = 0
         self._halt: Halt | None = None
         self._printed = self._shown = 0
         self._folder: Path | None = None
@@ -42,19 +53,39 @@ class Sandbox:
             shutil.rmtree(self._folder, ignore_errors=True)
         self._folder, self._shown = None, 0
 
+    def progress(self) -> None:
+        """The implementation has moved on, so the time-out starts again. From any thread.
+
+        Call it only for what a scenario has a bounded number of, or a loop would never end.
+        """
+        self.watchdog.progress()
+
+    @contextlib.contextmanager
+    def starting(self) -> Iterator[None]:
+        """Around a start-up within a scenario, which has a longer time-out."""
+        before = self.watchdog.allowed_s
+        self.watchdog.allow(max(before, self.watchdog.start_up_s))
+        yield
+        self.watchdog.allow(before)
+
     @contextlib.contextmanager
     def scenario(self) -> Iterator[Caller]:
         """Run one scenario. Raises `Crash` if it was halted, even if it swallowed the halt."""
         self._halt, self._printed = None, 0
-        child, seconds = self.implementation.child, self._patience_s()
-        started, written = time.monotonic(), self._written_past_python()
+        child, watchdog = self.implementation.child, self.watchdog
+        watchdog.waits_for_imports = is_patient = not self.history.hangs_for_good
+        seconds = watchdog.start_up_s if is_patient and not self.scenarios else watchdog.timeout_s
+        self.scenarios += 1
+        written = self._written_past_python()
+        if child:
+            child.starting = self._starting_a_child
         try:
             with (
                 contextlib.chdir(self._scratch()),
                 contextlib.redirect_stdout(_Metered(sys.stdout, self._print)),
                 contextlib.redirect_stderr(_Metered(sys.stderr, self._print)),
-                watchdog(seconds, lambda: self._hung(seconds), child.interrupt if child else None),
-                contextlib.closing(Caller(self.implementation)) as call,
+                watchdog.watching(seconds, self._hung, child.interrupt if child else None),
+                contextlib.closing(Caller(self.implementation, watchdog.progress)) as call,
             ):
                 try:
                     yield call
@@ -67,23 +98,23 @@ class Sandbox:
                 raise
         if self._halt:
             raise Crash(self._halt)
-        self._slowest_s = max(self._slowest_s, time.monotonic() - started)
 
     def halt(self, why: str, *, costly: bool = True) -> NoReturn:
         self._halt = self._halt or Halt(why, costly=costly)
         raise self._halt
 
-    def _patience_s(self) -> float:
-        """Once it has hung, a wait in proportion to its pace is enough; else a run takes hours."""
-        if not self.hangs:
-            return self._timeout_s
-        child = self.implementation.child
-        pace_s = max(self._slowest_s, child.startup_s if child else 0)
-        return min(self._timeout_s, max(2 if self.hangs < 8 else 0.5, 20 * pace_s))
+    @contextlib.contextmanager
+    def _starting_a_child(self) -> Iterator[None]:
+        with self.starting():
+            yield
+        if not self.history.hangs_for_good:  # Its first calls may load what it needs.
+            self.watchdog.allow(self.watchdog.start_up_s)
 
-    def _hung(self, seconds: float) -> NoReturn:
-        self.hangs += self._halt is None
-        self.halt(f"timed out after {seconds:.3g} s (see --flowbudget-timeout)")
+    def _hung(self) -> NoReturn:
+        seconds = self.watchdog.allowed_s
+        self.history.timeouts += self._halt is None
+        self.history.hangs_for_good |= seconds > self.watchdog.timeout_s
+        self.halt(f"timed out: nothing happened for {seconds:.3g} s (see --flowbudget-timeout)")
 
     def _written_past_python(self) -> int:
         """Under pytest's capture, 1 and 2 are files, so writes that bypass `sys.stdout` show."""

@@ -1,6 +1,5 @@
 """Making a failing case as small as it will go."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
@@ -8,7 +7,6 @@ _Case = TypeVar("_Case")
 _Candidate = TypeVar("_Candidate")
 
 _MOST_TRIES = 400
-_MOST_SECONDS = 10
 
 
 def shrink(
@@ -16,12 +14,11 @@ def shrink(
     simpler: Callable[[_Case], Iterable[_Candidate]],
     still_failing: Callable[[_Candidate], _Case | None],
 ) -> _Case:
-    """Take the first simpler candidate that still fails, until none does or patience ends."""
-    deadline = time.monotonic() + _MOST_SECONDS
+    """Take the first simpler candidate that still fails, until none does or the tries run out."""
     tried: set[str] = set()
     candidates = iter(simpler(case))
     while (candidate := next(candidates, None)) is not None:
-        if len(tried) > _MOST_TRIES or time.monotonic() > deadline:
+        if len(tried) > _MOST_TRIES:
             break
         if (key := repr(candidate)) not in tried:
             tried.add(key)

@@ -1,41 +1,122 @@
-"""Interrupting an implementation that does not return."""
+"""Interrupting an implementation that has gone silent."""
 
 import contextlib
+import math
 import signal
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
+from types import FrameType
 from typing import NoReturn
 
 from pytest_flowbudget._values.errors import Halt
 
+DEFAULT_TIMEOUT_S = 10.0
+_START_UP_FACTOR, _SHORTEST_START_UP_S = 4, 15.0
 # For an implementation that swallows the first interruption.
-_AGAIN_AFTER_S = 1.0
+_AGAIN_AFTER_S = 0.5
 
 
-def watchdog(
-    seconds: float, halt: Callable[[], NoReturn], wake: Callable[[], None] | None = None
-) -> contextlib.AbstractContextManager[None]:
-    """Call `halt` in this thread if the block lasts too long. `wake` ends a blocked call."""
-    if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
-        return _alarm(seconds, halt)
-    return _injection(seconds, halt, wake)
+class Watchdog:
+    """Measures silence: the time since the last `progress`."""
 
+    def __init__(self, timeout_s: float | None = None) -> None:
+        self.timeout_s = self.allowed_s = timeout_s or DEFAULT_TIMEOUT_S
+        self.start_up_s = max(_START_UP_FACTOR * self.timeout_s, _SHORTEST_START_UP_S)
+        # Told each new deadline, for what no interruption can end. It may be infinite.
+        self.backstop: Callable[[float], None] = lambda deadline: None
+        self.waits_for_imports = True
+        self._is_watching = False
+        self._heard_at = 0.0
+        self._modules = 0
 
-@contextlib.contextmanager
-def _alarm(seconds: float, halt: Callable[[], NoReturn]) -> Iterator[None]:
-    """A signal also wakes a thread that is blocked on a lock. Another alarm is put back after."""
-    started = time.monotonic()
-    their_handler = signal.signal(signal.SIGALRM, lambda *_: halt())
-    their_delay, their_interval = signal.setitimer(signal.ITIMER_REAL, seconds, _AGAIN_AFTER_S)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, their_handler or signal.SIG_DFL)
-        if their_delay:
-            left = max(their_delay - (time.monotonic() - started), 0.001)
-            signal.setitimer(signal.ITIMER_REAL, left, their_interval)
+    def progress(self) -> None:
+        """From any thread."""
+        self._heard_at, self._modules = time.monotonic(), len(sys.modules)
+        if self._is_watching:
+            self.backstop(self._heard_at + self.allowed_s)
+
+    def allow(self, seconds: float) -> None:
+        self.allowed_s = seconds
+        self.progress()
+
+    @contextlib.contextmanager
+    def watching(
+        self, seconds: float, halt: Callable[[], NoReturn], wake: Callable[[], None] | None = None
+    ) -> Iterator[None]:
+        """Call `halt` in this thread after so long a silence. `wake` ends a blocked call."""
+        on_main = threading.current_thread() is threading.main_thread()
+        has_alarm = on_main and hasattr(signal, "setitimer")
+        self._is_watching = True
+        self.allow(seconds)
+        try:
+            with self._alarm(halt) if has_alarm else self._injection(halt, wake):
+                yield
+        finally:
+            self._is_watching = False
+            self.backstop(math.inf)
+
+    def _next_look_s(self, frame: FrameType | None) -> float:
+        """Zero or less once the time is up."""
+        if frame and any(_is_a_debuggers(each) for each, _ in traceback.walk_stack(frame)):
+            self.allow(math.inf)
+        if self.waits_for_imports and len(sys.modules) != self._modules:
+            self.allowed_s = max(self.allowed_s, self.start_up_s)
+            self.backstop(self._heard_at + self.allowed_s)
+        return min(self._heard_at + self.allowed_s - time.monotonic(), self.timeout_s)
+
+    @contextlib.contextmanager
+    def _alarm(self, halt: Callable[[], NoReturn]) -> Iterator[None]:
+        """A signal also wakes a thread that is blocked on a lock. Another alarm is put back."""
+
+        def look(_: int, frame: FrameType | None) -> None:
+            if (seconds := self._next_look_s(frame)) <= 0:
+                halt()
+            signal.setitimer(signal.ITIMER_REAL, seconds, _AGAIN_AFTER_S)
+
+        started = time.monotonic()
+        their_handler = signal.signal(signal.SIGALRM, look)
+        delay, interval = signal.setitimer(signal.ITIMER_REAL, self.timeout_s, _AGAIN_AFTER_S)
+        try:
+            yield
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, their_handler or signal.SIG_DFL)
+            if delay:
+                left = max(delay - (time.monotonic() - started), 0.001)
+                signal.setitimer(signal.ITIMER_REAL, left, interval)
+
+    @contextlib.contextmanager
+    def _injection(
+        self, halt: Callable[[], NoReturn], wake: Callable[[], None] | None
+    ) -> Iterator[None]:
+        """With no alarm, Python code can be stopped, but a blocked call only once it returns."""
+        import ctypes
+
+        thread, done, overdue = threading.get_ident(), threading.Event(), threading.Event()
+
+        def interrupt() -> None:
+            seconds = self.timeout_s
+            while not done.wait(seconds):
+                if (seconds := self._next_look_s(sys._current_frames().get(thread))) <= 0:
+                    seconds = _AGAIN_AFTER_S
+                    overdue.set()
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                        ctypes.c_ulong(thread), ctypes.py_object(_Overdue)
+                    )
+                    if wake:
+                        wake()
+
+        self.progress()  # That import was ours.
+        threading.Thread(target=interrupt, daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+            if overdue.is_set():
+                halt()
 
 
 class _Overdue(Halt):
@@ -43,28 +124,7 @@ class _Overdue(Halt):
         super().__init__("overdue")
 
 
-@contextlib.contextmanager
-def _injection(
-    seconds: float, halt: Callable[[], NoReturn], wake: Callable[[], None] | None
-) -> Iterator[None]:
-    """With no alarm, Python code can be stopped, but a blocked call only once it returns."""
-    import ctypes
-
-    thread, done, overdue = threading.get_ident(), threading.Event(), threading.Event()
-
-    def interrupt() -> None:
-        while not done.wait(_AGAIN_AFTER_S if overdue.is_set() else seconds):
-            overdue.set()
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                ctypes.c_ulong(thread), ctypes.py_object(_Overdue)
-            )
-            if wake:
-                wake()
-
-    threading.Thread(target=interrupt, daemon=True).start()
-    try:
-        yield
-    finally:
-        done.set()
-        if overdue.is_set():
-            halt()
+def _is_a_debuggers(frame: FrameType) -> bool:
+    """Whether it is where pdb, or an editor's debugger, waits for its user."""
+    module, function = frame.f_globals.get("__name__"), frame.f_code.co_name
+    return (module, function) in (("pdb", "interaction"), ("pydevd", "do_wait_suspend"))

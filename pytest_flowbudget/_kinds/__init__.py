@@ -11,4 +11,6 @@ KINDS: tuple[Kind, ...] = (
     TallyKind(),
 )
 FUNCTIONS = {name: arguments for kind in KINDS for name, arguments in kind.functions.items()}
-FEATURES = tuple(dict.fromkeys(feature for kind in KINDS for feature in kind.features))
+FEATURES = tuple(
+    dict.fromkeys(feature for kind in KINDS for feature in kind.features + kind.opt_in)
+)

@@ -64,7 +64,7 @@ def run_once_for_each(metafunc: pytest.Metafunc) -> None:
         metafunc.fixturenames.append(FIXTURE)
     parameters = []
     for index, implementation in enumerate(selected(metafunc.config)):
-        missing = ", ".join(sorted(needed & implementation.unsupported))
+        missing = ", ".join(sorted(name for name in needed if not implementation.supports(name)))
         marks = [pytest.mark.skip(reason=f"unsupported: {missing}")] if missing else []
         parameters.append(pytest.param(index, id=implementation.name, marks=marks))
     metafunc.parametrize(FIXTURE, parameters, indirect=True, scope="session")

@@ -10,7 +10,6 @@ from pathlib import Path
 from types import ModuleType
 
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._harness.sandbox import DEFAULT_TIMEOUT_S
 from pytest_flowbudget._kinds import KINDS
 from pytest_flowbudget._values.errors import AdapterError, their_traceback
 
@@ -57,7 +56,7 @@ def load(
     if source.startswith("cmd:"):
         from pytest_flowbudget._running.remote_adapter import connect
 
-        return connect(source, timeout_s or DEFAULT_TIMEOUT_S)
+        return connect(source, timeout_s)
     match = _ATTRIBUTE.fullmatch(source)
     place, attribute = match.groups() if match else (source, None)
     is_file = place.endswith(".py")

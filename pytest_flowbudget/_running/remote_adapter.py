@@ -10,25 +10,25 @@ from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._harness.watchdog import watchdog
+from pytest_flowbudget._harness.watchdog import Watchdog
 from pytest_flowbudget._kinds import FUNCTIONS, KINDS
 from pytest_flowbudget._values.errors import AdapterError, Halt
 from pytest_flowbudget._values.text import brief
 from pytest_flowbudget._wire.child import Child
 from pytest_flowbudget._wire.values import error_type
 
-_DECLARED = {"unsupported", "prices", *(name for kind in KINDS for name in kind.declarations)}
+_DECLARED = {"unsupported", "features", "prices"}.union(*(kind.declarations for kind in KINDS))
 
 
-def connect(source: str, timeout_s: float) -> Implementation:
+def connect(source: str, timeout_s: float | None) -> Implementation:
     argv = _split(source)
-    child = Child(source, argv)
+    child, watchdog = Child(source, argv), Watchdog(timeout_s)
 
     def overdue() -> NoReturn:
-        raise Halt(f"sent no hello in {timeout_s:.3g} s (see --flowbudget-timeout)")
+        raise Halt(f"sent no hello in {watchdog.start_up_s:.3g} s (see --flowbudget-timeout)")
 
     try:
-        with watchdog(timeout_s, overdue, child.interrupt):
+        with watchdog.watching(watchdog.start_up_s, overdue, child.interrupt):
             hello = child.start()
         return Implementation(_adapter(source, child, hello), _name(argv), KINDS, source, child)
     except BaseException as error:

@@ -1,16 +1,18 @@
 """Running checks on one implementation."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pytest_flowbudget._harness.checks import Check
 from pytest_flowbudget._harness.context import CheckContext, GiveUp, Settings
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.sandbox import Sandbox
-from pytest_flowbudget._values.errors import AdapterError, Crash, Unsupported
+from pytest_flowbudget._values.errors import AdapterError, Crash, NoVerdict, Unsupported
 from pytest_flowbudget._values.failure import Failure
 from pytest_flowbudget._values.text import printable_lines
 
-_HOPELESS = 8
+_MOST_TIMEOUTS = 6
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class Result:
     message: str = ""
     failures: tuple[Failure, ...] = ()
     optional: bool = False
+    # Of an error: the scenario that was playing.
+    scenario: dict[str, Any] | None = None
 
 
 class Runner:
@@ -31,23 +35,21 @@ class Runner:
         self.implementation = implementation
         self._settings = settings
         self._sandbox = Sandbox(implementation, timeout_s)
-        # By kind, how many checks have hung, for as long as none has finished.
-        self._hung_from_the_start = dict.fromkeys(implementation.kinds, 0)
+        # By kind, how many checks a time-out has ended as errors.
+        self._timed_out = Counter[str]()
 
     def run(self, check: Check) -> Result:
-        kind, hangs = str(check.kind_for(self.implementation.kinds)), self._sandbox.hangs
-        if self._hung_from_the_start.get(kind) == _HOPELESS:
-            problem = f"its first {_HOPELESS} {kind} checks all timed out, so the rest were not run"
-            return Result("error", (), printable_lines(str(self.implementation.mistake(problem))))
+        kind = str(check.kind_for(self.implementation.kinds))
+        if self._timed_out[kind] == _MOST_TIMEOUTS:
+            return Result("error", (), f"not run, since {_MOST_TIMEOUTS} {kind} checks timed out")
+        timeouts = self._sandbox.history.timeouts
         try:
             context = self.implementation.kinds[kind].context(self._sandbox, self._settings)
             result = self._run(check, context)
         finally:
             self._sandbox.sweep()
-        if self._sandbox.hangs == hangs and result.outcome != "unsupported":
-            self._hung_from_the_start.pop(kind, None)
-        elif self._sandbox.hangs > hangs and kind in self._hung_from_the_start:
-            self._hung_from_the_start[kind] += 1
+        if result.outcome == "error" and self._sandbox.history.timeouts > timeouts:
+            self._timed_out[kind] += 1
         return result
 
     def _run(self, check: Check, context: CheckContext) -> Result:
@@ -56,19 +58,31 @@ class Runner:
         except GiveUp:
             pass
         except Crash as crash:
+            if crash.costly:
+                return self._error(context, crash.story)
             context.expect(False, check.requirements[0], crash.story)
+        except NoVerdict as error:
+            return self._error(context, str(error), error.scenario)
         except AdapterError as error:
             return Result("error", (), printable_lines(str(error) + self._stderr()))
         except Unsupported as lack:
             if not context.failures:
                 return Result("unsupported", check.requirements, str(lack), optional=lack.optional)
         stderr = self._stderr()
+        if not context.failures and not context.has_evidence:
+            return Result("unsupported", check.requirements, "nothing was observed")
         if not context.failures:
             return Result("passed", check.requirements)
         first, *others = sorted(context.failures, key=lambda failure: not failure.is_must)
         failures = (replace(first, story=first.story + stderr), *others)
         broken = dict.fromkeys(id for failure in failures for id in failure.requirements)
         return Result("failed" if first.is_must else "advisory", tuple(broken), "", failures)
+
+    def _error(
+        self, context: CheckContext, story: str, scenario: dict[str, Any] | None = None
+    ) -> Result:
+        message = printable_lines(story + self._stderr())
+        return Result("error", (), message, tuple(context.failures), scenario=scenario)
 
     def _stderr(self) -> str:
         return self.implementation.child.stderr.take() if self.implementation.child else ""

@@ -3,6 +3,7 @@
 import sysconfig
 import traceback
 from pathlib import Path
+from typing import Any
 
 _PACKAGE = Path(__file__).parent.parent
 _OUR_FRAMES = (
@@ -32,6 +33,17 @@ class Unsupported(Exception):
     def __init__(self, why: str, *, optional: bool = False) -> None:
         super().__init__(why)
         self.optional = optional
+
+
+class NoVerdict(Exception):
+    """Ends a check as an error that names no requirement: a time-out, an exit, a flood of output.
+
+    `scenario` is the stored form of the one that was playing, for a replay.
+    """
+
+    def __init__(self, story: str, scenario: dict[str, Any] | None = None) -> None:
+        super().__init__(story)
+        self.scenario = scenario
 
 
 class Halt(BaseException):

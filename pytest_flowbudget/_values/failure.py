@@ -7,6 +7,8 @@ from typing import Any
 from pytest_flowbudget._values.text import printable_lines
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 
+_FLAKY = "This failure does not repeat: the same scenario also passed. Its cause is unknown."
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -14,6 +16,8 @@ class Failure:
     story: str
     scenario: dict[str, Any] | None = None
     chart: dict[str, Any] | None = None
+    # False if the same scenario, played again, did not always fail so.
+    repeats: bool = True
 
     @property
     def is_must(self) -> bool:
@@ -22,4 +26,5 @@ class Failure:
     @property
     def text(self) -> str:
         titles = [f"{id}: {REQUIREMENTS[id].title}" for id in self.requirements]
-        return "\n".join([*titles, textwrap.indent(printable_lines(self.story), "  ")])
+        story = self.story if self.repeats else f"{_FLAKY}\n{self.story}"
+        return "\n".join([*titles, textwrap.indent(printable_lines(story), "  ")])

@@ -1,9 +1,10 @@
 """The conversation with a child (docs/protocol.md)."""
 
+import contextlib
 import itertools
 import json
 import os
-import time
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from pytest_flowbudget._values.errors import AdapterError, Halt
@@ -20,7 +21,9 @@ class Child:
 
     def __init__(self, source: str, argv: list[str]) -> None:
         self.stderr = StderrTail()
-        self.startup_s = 0.0
+        # Entered around each restart.
+        self.starting: Callable[[], contextlib.AbstractContextManager[None]]
+        self.starting = contextlib.nullcontext
         self._source = source
         self._argv = argv
         self._folder = os.getcwd()
@@ -32,7 +35,6 @@ class Child:
 
     def start(self) -> _Message:
         """Returns its hello."""
-        started = time.monotonic()
         try:
             self._process = Process(self._argv, self._folder, self.stderr)
         except OSError as error:
@@ -43,7 +45,6 @@ class Child:
         if hello.get("protocol") != PROTOCOL:
             version = brief(hello.get("protocol"))
             self._refuse(f"it speaks protocol version {version}, and this kit speaks {PROTOCOL}")
-        self.startup_s = time.monotonic() - started
         return hello
 
     def stop(self, *, politely: bool = True) -> int | None:
@@ -67,7 +68,8 @@ class Child:
         self._awaited[number] = None
         try:
             if self._process is None:
-                self.start()
+                with self.starting():
+                    self.start()
             plain = message if message["type"] == "get" else self._codec.encode(message)
             self._send(plain | {"id": number})
             while (answer := self._awaited[number]) is None:

@@ -8,9 +8,13 @@ globalThis.console = new Console(process.stderr);
 
 const MEMBERS = [
   "run_flow", "create_guard", "create_budget", "create_token_budget", "create_controller",
-  "any_signal", "read_usage", "total_spend", "lifetime",
+  "any_signal", "read_usage", "total_spend", "lifetime", "resume_flow",
 ];
-const GIVES_DATA = ["run_flow", "read_usage", "total_spend"];
+const DECLARATIONS = [
+  "unsupported", "features", "prices", "cache_prices", "stops_at_limit", "day_window",
+  "dollar_step", "guide", "exports",
+];
+const GIVES_DATA = ["run_flow", "resume_flow", "read_usage", "total_spend"];
 const NATIVE = {
   create_controller: () => new AbortController(),
   any_signal: (signals) => AbortSignal.any(signals),
@@ -32,12 +36,8 @@ export async function serve(members) {
     type: "hello",
     protocol: 1,
     members: MEMBERS.filter((name) => declared(name) ?? NATIVE[name]),
-    unsupported: [...(declared("unsupported") ?? [])],
-    prices: declared("prices"),
     refusal_errors: refusals.map((error) => error.name ?? error),
-    stops_at_limit: declared("stops_at_limit"),
-    guide: declared("guide"),
-    exports: declared("exports"),
+    ...Object.fromEntries(DECLARATIONS.map((name) => [name, encode(declared(name)) ?? undefined])),
   });
   for (;;) {
     const message = receive();
@@ -73,9 +73,8 @@ function perform({ type, object, method, args, fields, field, value }) {
   if (type === "get") return fields.map(([number, name]) => read(objects.get(number), name));
   if (type === "set") return void (target[field] = decode(value));
   const given = args.map(decode);
-  if (["run_flow", "charge", "create_guard", "lifetime"].includes(method)) {
-    given.slice(method === "run_flow" ? 1 : 0).forEach(addCamelCase);
-  }
+  if (["charge", "create_guard", "lifetime"].includes(method)) given.forEach(addCamelCase);
+  if (["run_flow", "resume_flow"].includes(method)) addCamelCase(given[1]);
   if (!target) return (declared(method) ?? NATIVE[method]).apply(adapter, given);
   if (method === "add_listener" && isSignal(target)) {
     return target.addEventListener("abort", () => given[0]());
@@ -155,7 +154,9 @@ function encode(value, isObject = false, depth = 0) {
     return { $error: describe(value, false) };
   }
   if (typeof value.toJSON === "function") return encode(value.toJSON(), false, depth + 1);
-  if (Array.isArray(value)) return value.map((item) => encode(item, false, depth + 1));
+  if (Array.isArray(value) || value instanceof Set) {
+    return Array.from(value, (item) => encode(item, false, depth + 1));
+  }
   const entries = value instanceof Map ? [...value] : Object.entries(value);
   const present = entries.filter(([, item]) => item !== undefined);
   return Object.fromEntries(present.map(([key, item]) => [key, encode(item, false, depth + 1)]));

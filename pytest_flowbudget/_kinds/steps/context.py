@@ -43,6 +43,7 @@ class StepContext(ScenarioBuilder):
         if not self.is_guard and any(r.limit and r.header is NO_HEADER for r in scenario.runs):
             raise Unsupported("no header can spell this limit")
         trial = self._lab.trial(scenario)
+        self.observed()
         for case in self._lab.cases(trial)[:_MOST_CASES]:
             found = blame(self._lab, case)
             if not self._has_found(*found.requirements):

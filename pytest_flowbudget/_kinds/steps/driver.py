@@ -49,7 +49,8 @@ def perform_runs(stage: WorldState, scenario: Scenario) -> list[Observation]:
                         implementation.child.stop()
                     stage.restart()
                 if restarting or len(observations) == 1:
-                    life.enter_context(_lifetime(implementation, call, stage.world))
+                    with stage.sandbox.starting():
+                        life.enter_context(_lifetime(implementation, call, stage.world))
                 drive(implementation, call, stage.world, observations[-1])
                 stage.end()
     except Crash as crash:

@@ -84,6 +84,7 @@ class WorldState:
 
     def perform(self, step_id: str) -> Performed:
         step, observation = self.step(step_id), self.observation
+        self.sandbox.progress()
         number = self._attempts_made[step_id] = self._attempts_made.get(step_id, 0) + 1
         if number > step.retries + _SPARE_ATTEMPTS:
             self.sandbox.halt(f"kept performing {step_id} without end", costly=False)

@@ -37,6 +37,7 @@ class TallyContext(CheckContext):
         """Whether the tally failed it."""
         self.require(*scenario.features())
         case = play(self._sandbox, scenario)
+        self.observed()
         if case is None:
             return False
         found = failure(smallest_case(self._sandbox, case))
