@@ -13,6 +13,8 @@ class Requirement:
     title: str
     rule: str
     invariant: int | None = None
+    # How the fault is usually made, and how to mend it.
+    mend: str = ""
 
 
 _TABLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))

@@ -16,6 +16,7 @@ _MARKERS = (
     "flowbudget_acceptance: one of the five acceptance scenarios",
     "flowbudget_invariant: one of the tally's eleven invariants",
     "flowbudget_property: a generated check",
+    "flowbudget_quick: one of the checks that catch the most for their cost",
     "flowbudget_needs(*features): skip for an implementation that lacks any of these features",
 )
 

@@ -3,12 +3,15 @@
 import itertools
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
+from pytest_flowbudget import conformance
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
 _Function = TypeVar("_Function", bound=Callable[..., None])
 DECLARED: dict[str, list["Check"]] = {}
+QUICK = frozenset(Path(conformance.__file__).with_name("quick.txt").read_text("utf-8").split())
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Check:
     @property
     def is_generated(self) -> bool:
         return self.marker == "flowbudget_property"
+
+    @property
+    def is_quick(self) -> bool:
+        return self.id in QUICK
 
     def name(self, implementation: str = "") -> str:
         parts = "-".join(filter(None, [implementation, self.case]))

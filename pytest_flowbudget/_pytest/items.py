@@ -50,7 +50,8 @@ class CheckItem(pytest.Item):
         self._implementation = runner.implementation
         self.record = self._record(Result("error", ()))
         self.extra_keyword_matches.update([check.file_name, *check.requirements])
-        for marker in filter(None, ["flowbudget", check.marker]):
+        quick = "flowbudget_quick" if check.is_quick else None
+        for marker in filter(None, ["flowbudget", check.marker, quick]):
             self.add_marker(marker)
 
     def reportinfo(self) -> tuple[Path, int, str]:
