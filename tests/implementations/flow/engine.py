@@ -284,7 +284,8 @@ class Engine(Meter):
         try:
             document = json.loads(text)
         except json.JSONDecodeError:
-            return [json.loads(line) for line in text.splitlines() if line.startswith("{")]
+            # Not splitlines(), which also cuts at characters that a JSON string may hold.
+            return [json.loads(line) for line in text.split("\n") if line.startswith("{")]
         return document if isinstance(document, list) else [document]
 
     def claude_counts(self, events):
