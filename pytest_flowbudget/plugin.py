@@ -9,6 +9,8 @@ import pytest
 
 if TYPE_CHECKING:
     from pytest_flowbudget._harness.implementation import Implementation
+    from pytest_flowbudget._provider.server import Provider
+    from pytest_flowbudget._pytest.fake_provider import FakeProvider
     from pytest_flowbudget._pytest.flow_runner import FlowRunner
 
 _MARKERS = (
@@ -111,6 +113,26 @@ def flowbudget_run(
 @pytest.fixture
 def journal_snapshot(snapshot: Any) -> Any:
     """`assert journal == journal_snapshot`, for a list of entries or the path of a journal."""
-    from pytest_flowbudget._pytest.snapshots import JournalExtension
+    from pytest_flowbudget._pytest.snapshots import JournalAssertion
 
-    return snapshot.use_extension(JournalExtension)
+    return JournalAssertion.like(snapshot)
+
+
+@pytest.fixture(scope="session")
+def _flowbudget_server() -> Iterator[Provider]:
+    """One address for all tests, since an application may keep the client that it made first."""
+    from pytest_flowbudget._provider.server import Provider
+
+    with Provider() as server:
+        yield server
+
+
+@pytest.fixture
+def flowbudget_provider(
+    _flowbudget_server: Provider, monkeypatch: pytest.MonkeyPatch
+) -> Iterator[FakeProvider]:
+    """A fake OpenAI and Anthropic: `script(*replies)`, `journal`, `totals`, `url` and `key`."""
+    from pytest_flowbudget._pytest.fake_provider import serving
+
+    with serving(_flowbudget_server, monkeypatch) as provider:
+        yield provider

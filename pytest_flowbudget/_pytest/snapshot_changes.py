@@ -1,29 +1,26 @@
-"""How one journal snapshot differs from another, in words."""
+"""How one snapshot of a flow's journal differs from another, in words."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from pytest_flowbudget._pytest.tolerance import Tolerance
 from pytest_flowbudget._values.entries import SPEND_FIELDS, in_units, is_amount, show_field
-from pytest_flowbudget._values.text import printable
+from pytest_flowbudget._values.text import counted, printable
 
 _Steps = dict[str, dict[str, int]]
 _MOST_CHANGES = 4
 
 
-def describe_changes(old_lines: list[str], new_lines: list[str]) -> Iterator[str]:
-    try:
-        old, new = ([json.loads(line) for line in lines] for lines in (old_lines, new_lines))
-        changes = [*_step_changes(_steps(old), _steps(new)), *_ending_changes(old, new)]
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return  # Edited by hand; the diff will show how.
-    if old:
-        yield from changes[:1]
-        yield _total_change(_steps(old), _steps(new))
-        yield from changes[1:_MOST_CHANGES]
-        if len(changes) > _MOST_CHANGES:
-            yield f"and {len(changes) - _MOST_CHANGES} more changes"
+def describe_changes(
+    old: list[dict[str, Any]], new: list[dict[str, Any]], tolerance: Tolerance
+) -> Iterator[str]:
+    changes = [*_step_changes(_steps(old), _steps(new), tolerance), *_ending_changes(old, new)]
+    yield from changes[:1]
+    yield _total_change(_steps(old), _steps(new))
+    yield from changes[1:_MOST_CHANGES]
+    if len(changes) > _MOST_CHANGES:
+        yield f"and {counted(len(changes) - _MOST_CHANGES, 'more change')}"
 
 
 def _steps(entries: list[dict[str, Any]]) -> _Steps:
@@ -42,14 +39,14 @@ def _steps(entries: list[dict[str, Any]]) -> _Steps:
     return steps
 
 
-def _step_changes(old: _Steps, new: _Steps) -> Iterator[str]:
+def _step_changes(old: _Steps, new: _Steps, tolerance: Tolerance) -> Iterator[str]:
     for name in old | new:
         if name not in new:
             yield f"step {name} no longer runs"
         elif name not in old:
             cost = show_field("dollars", new[name].get("dollars", 0))
             yield f"step {name} is new, and costs {cost}"
-        elif old[name] != new[name]:
+        elif not tolerance.accepts(old[name], new[name]):
             fields = [f for f in SPEND_FIELDS if old[name].get(f) != new[name].get(f)]
             moves = (_move(field, old[name].get(field), new[name].get(field)) for field in fields)
             yield f"step {name}: {', '.join(moves)}"

@@ -16,30 +16,100 @@ from pytest_flowbudget._values.entries import (
 )
 
 _Entry = dict[str, Any]
+_OWED_TYPES = ("step.spawned", "step.completed", "run.completed")
 _ENDINGS_WITHOUT_A_STEP = ("success", "budget_exceeded")
 
 
 def normalized_entries(
     journal: Iterable[Mapping[str, Any]], *, one_run: bool = False
 ) -> list[_Entry]:
-    """Only the owed fields; a step's attempts summed; one `run.completed` for each run."""
-    runs: list[list[_Entry]] = [[]]
-    run_id = None
+    """Only the owed fields, in the journal's order; a step's adjacent attempts summed."""
+    stretches = [_owed(journal)] if one_run else (run for _, run in _stretches(journal))
+    return [entry for stretch in stretches for entry in _in_order(stretch)]
+
+
+def normalized_runs(journal: Iterable[Mapping[str, Any]]) -> list[_Entry]:
+    """The same, but a resumed run is one run, and a parallel run is `without_order`."""
+    runs: list[list[Mapping[str, Any]]] = []
+    unfinished: dict[str, list[Mapping[str, Any]]] = {}
+    for run_id, stretch in _stretches(journal):
+        if (run := unfinished.pop(repr(run_id), None)) is None:
+            runs.append(run := [])
+        run += stretch
+        if run_id is not None and not _has_ended(run):
+            unfinished[repr(run_id)] = run
+    return [
+        entry for run in runs for entry in (_by_id(run) if is_parallel(run) else _in_order(run))
+    ]
+
+
+def without_order(entries: Iterable[Mapping[str, Any]]) -> list[_Entry]:
+    """Each run as if all its steps had started together, and ended in the order of their ids."""
+    return [entry for _, run in _stretches(entries) for entry in _by_id(run)]
+
+
+def is_parallel(entries: Iterable[Mapping[str, Any]]) -> bool:
+    """Whether a step has `needs`, or was still running when another one started."""
+    spawned: set[str] = set()
+    latest = None
+    for entry in entries:
+        step_id = repr(entry.get("id"))
+        if entry["type"] == "step.spawned":
+            if entry.get("needs") is not None:
+                return True
+            spawned.add(latest := step_id)
+        elif entry["type"] == "run.completed":
+            spawned.clear()
+        elif step_id in spawned and step_id != latest:
+            return True
+    return False
+
+
+def _owed(journal: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    return [entry for entry in journal if entry.get("type") in _OWED_TYPES]
+
+
+def _stretches(journal: Iterable[Mapping[str, Any]]) -> list[tuple[Any, list[Mapping[str, Any]]]]:
+    """Neighbouring entries of one run, with its id."""
+    stretches: list[tuple[Any, list[Mapping[str, Any]]]] = [(None, [])]
     for entry in journal:
         kind = entry.get("type")
-        if kind not in ("run.started", "step.spawned", "step.completed", "run.completed"):
+        if kind != "run.started" and kind not in _OWED_TYPES:
             continue
-        ending = [last for last in runs[-1][-1:] if last["type"] == "run.completed"]
-        is_over = any(last["completionReason"] in ENDINGS for last in ending) and run_id is None
-        is_another = kind == "run.started" or entry.get("run_id", run_id) != run_id
-        if not one_run and (is_another or is_over and kind != "run.completed"):
-            runs.append([])
-            run_id = entry.get("run_id")
-        elif ending:
-            runs[-1].pop()
+        run_id, stretch = stretches[-1]
+        is_next = run_id is None and _has_ended(stretch) and kind != "run.completed"
+        if is_next or kind == "run.started" or entry.get("run_id", run_id) != run_id:
+            stretches.append((entry.get("run_id"), []))
         if kind != "run.started":
-            runs[-1] = _with_entry(runs[-1], entry)
-    return [entry for run in runs for entry in run]
+            stretches[-1][1].append(entry)
+    return stretches
+
+
+def _has_ended(run: list[Mapping[str, Any]]) -> bool:
+    return any(
+        last["type"] == "run.completed" and last.get("completionReason") in ENDINGS
+        for last in run[-1:]
+    )
+
+
+def _in_order(run: Iterable[Mapping[str, Any]]) -> list[_Entry]:
+    """Of several `run.completed`, only one that comes last is kept."""
+    entries: list[_Entry] = []
+    for entry in run:
+        if entries and entries[-1]["type"] == "run.completed":
+            entries.pop()
+        entries = _with_entry(entries, entry)
+    return entries
+
+
+def _by_id(run: list[Mapping[str, Any]]) -> list[_Entry]:
+    steps = [entry for entry in run if entry["type"] != "run.completed"]
+    steps.sort(key=lambda entry: (entry["type"] != "step.spawned", str(entry.get("id"))))
+    entries = _in_order(steps + [last for last in run[-1:] if last["type"] == "run.completed"])
+    # A refusal's totals depend on which steps had ended by then.
+    if entries and isinstance(refusal := entries[-1].get("refusal"), dict):
+        entries[-1]["refusal"] = {key: refusal[key] for key in ("kind", "model") if key in refusal}
+    return entries
 
 
 def _with_entry(run: list[_Entry], entry: Mapping[str, Any]) -> list[_Entry]:
