@@ -112,7 +112,7 @@ def _move(old: str, new: str) -> str:
 
 
 def _dollars(amount: float) -> str:
-    return f"${amount:,.{9 if 0 < amount < 1e-5 else 6}f}"
+    return f"${amount:,.{9 if 0 < amount < 1e-6 else 6}f}"
 
 
 def _total(old: float, new: float) -> str:

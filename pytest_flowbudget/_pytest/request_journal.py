@@ -50,7 +50,8 @@ def _step(call: Call, prices: PriceList) -> list[dict[str, Any]]:
         "model": call.request.model,
         "spend": spend_of([call], prices),
     }
-    return [{"type": "step.spawned", **step}, {"type": "step.completed", **step, **outcome}]
+    spawned = {"type": "step.spawned", **step, "needs": []}  # One may fail, and the next go on.
+    return [spawned, {"type": "step.completed", **step, **outcome}]
 
 
 def _is_billed(call: Call) -> bool:

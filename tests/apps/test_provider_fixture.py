@@ -67,7 +67,7 @@ def test_a_call_below_a_microdollar_is_not_free(flowbudget_provider):
 
 
 def test_the_audit_reads_the_journal(flowbudget_provider, flowbudget, tmp_path):
-    flowbudget_provider.script({"status": 500}, {"tokens_input": 1000, "tokens_cache_read": 900})
+    flowbudget_provider.script({"tokens_input": 1000})
     for model in ("gpt-4o", "gpt-4o", "claude-sonnet-4-6"):
         ask(model=model)
     journal = flowbudget_provider.journal
