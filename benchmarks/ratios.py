@@ -1,9 +1,9 @@
 """The speed figures of docs/results.md, each as a ratio within this run.
 
-    python benchmarks/ratios.py [startup] [kit] [charge] [day] [audit] [audit-huge]
+    python benchmarks/ratios.py [startup] [kit] [audit] [audit-huge]
 
-It needs the libraries in examples/guards/requirements.txt, and Node. Pytest plugins that ours does
-not depend on are kept out of the timed runs. Use an idle machine.
+It needs Node. Pytest plugins that ours does not depend on are kept out of the timed runs. Use an
+idle machine. The reference's own figures are in engine.py.
 """
 
 import json
@@ -13,18 +13,15 @@ import subprocess
 import sys
 import tempfile
 import time
-import timeit
-from decimal import Decimal
 from importlib.metadata import entry_points
 from pathlib import Path
 from statistics import median
 
-from journals import NOON_MS, fill_database, write_json_lines
+from journals import write_json_lines
 
 ROOT = Path(__file__).resolve().parent.parent
 ENV = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
 OTHER_PLUGINS = entry_points(group="pytest11").names - {"flowbudget", "hypothesispytest", "syrupy"}
-SONNET = "claude-sonnet-4-6"
 
 
 def report(what, measured, against, unit="s"):
@@ -75,82 +72,6 @@ def kit(folder):
     report("the whole kit on the Node example / on the reference", in_node, whole)
 
 
-def nanoseconds(statement, make, number=20_000):
-    return lambda: timeit.timeit(statement, globals=make(), number=number) / number * 1e9
-
-
-def charge(_):
-    from agentbudget import AgentBudget
-    from agentguard import BudgetGuard
-    from pydantic_ai.usage import RequestUsage, RunUsage, UsageLimits
-
-    from pytest_flowbudget.budget import Budget
-    from pytest_flowbudget.engine._header import parse_header
-    from pytest_flowbudget.engine._meter import Meter
-
-    class Bare:
-        total = 0
-
-        def add(self, amount):
-            self.total += amount
-
-    consume, add = in_turns(
-        25,
-        nanoseconds("it.consume(3)", lambda: {"it": Budget(max=10**12, consume=lambda n: n)}),
-        nanoseconds("it.add(3)", lambda: {"it": Bare()}),
-    )
-    report("Budget.consume / a bare method that adds", consume, add, "ns")
-
-    # The libraries are handed the cost. Ours also has to work it out.
-    used = RequestUsage(input_tokens=1000, output_tokens=200, cost=Decimal("0.006"))
-    limits = UsageLimits(cost_limit=Decimal(1000), total_tokens_limit=10**9, request_limit=None)
-    ours, *theirs = in_turns(
-        25,
-        nanoseconds(
-            f"it.charge({SONNET!r}, 1000, 200, 5); it.exceeded()",
-            lambda: {"it": Meter(parse_header({"dollars": 1000, "tokens": 10**9}))},
-            1000,
-        ),
-        nanoseconds("it.track(None, 0.006)", lambda: {"it": AgentBudget(1000).session()}, 1000),
-        nanoseconds(
-            "it.consume(1200, 1, 0.006)", lambda: {"it": BudgetGuard(max_cost_usd=1000)}, 1000
-        ),
-        nanoseconds(
-            "it.incr(used); limits.check_tokens(it); limits.check_cost(it)",
-            lambda: {"it": RunUsage(), "used": used, "limits": limits},
-            1000,
-        ),
-    )
-    fastest = min(theirs, key=median)
-    report("the fastest library / pricing, adding and gating a charge", fastest, ours, "ns")
-
-
-def day(folder):
-    from pytest_flowbudget.engine import Attempt, Engine
-
-    flow = {
-        "name": "flow",
-        "budget": "$1000000/day",
-        "model": SONNET,
-        "steps": [{"id": "a", "type": "llm"}],
-    }
-
-    def one_step(name):
-        def timer():
-            """On a new engine, so that nothing is cached; with no fsync to hide behind."""
-            options = {"zone": "UTC", "now_ms": lambda: NOON_MS, "fsync": False}
-            with Engine(lambda step: Attempt(True, 1000, 200), folder / name, **options) as engine:
-                started = time.perf_counter()
-                engine.run(flow)
-                return (time.perf_counter() - started) * 1000
-
-        return timer
-
-    fill_database(folder / "full.db", entries_in_all=1_000_000, today=100_000)
-    full, empty = in_turns(20, one_step("full.db"), one_step("empty.db"))
-    report("one step on a million entries / on an empty journal", full, empty, "ms")
-
-
 def audit(folder, entries=1_000_000, rounds=3):
     path, peaks = folder / "journal.jsonl", []
     write_json_lines(path, entries)
@@ -180,11 +101,8 @@ def audit(folder, entries=1_000_000, rounds=3):
 BENCHMARKS = {
     "startup": startup,
     "kit": kit,
-    # Before any that make this process large: a child's peak memory starts from its parent's.
     "audit": audit,
     "audit-huge": lambda folder: audit(folder, 10_000_000, 1),
-    "day": day,
-    "charge": charge,
 }
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ def run_flow(flow: dict[str, Any], world: World) -> dict[str, Any]:
         zone=world.zone,
         now_ms=world.now_ms,
         probe=world.probe,
-        fsync=False,
+        fsync="never",  # The kit throws the folder away.
     ) as flows:
         result = flows.run(flow)
     return {"refusals": result.refusals, "journal": result.journal}

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import logging
+import heapq
+import itertools
+import os
 import threading
+import time
 import weakref
 from collections.abc import Callable, Generator, Iterable
 from typing import Any, Protocol
@@ -16,6 +19,7 @@ _Listener = Callable[[Any], object]
 # One lock for the whole graph, so that a signal and its dependents are marked as one act.
 # Reentrant, because a finalizer may abort a signal in the thread that holds it.
 _graph_lock = threading.RLock()
+_serial_numbers = itertools.count()
 
 
 class _SignalLike(Protocol):
@@ -36,6 +40,7 @@ class AbortSignal:
     """Says whether, and why, some work should stop. It fires at most once."""
 
     def __init__(self) -> None:
+        self._serial = next(_serial_numbers)
         self._aborted = False
         self._reason: Any = None
         self._listeners: list[_Listener] = []
@@ -110,13 +115,11 @@ class AbortSignal:
 
     @staticmethod
     def timeout(seconds: float) -> AbortSignal:
-        """A signal that fires with a `TimeoutError`, from a timer thread."""
+        """A signal that fires with a `TimeoutError`, on another thread."""
         if not 0 <= seconds <= threading.TIMEOUT_MAX:
             raise ValueError(f"a timeout is zero or more seconds, not {seconds!r}")
         signal = AbortSignal()
-        timer = threading.Timer(seconds, signal._abort, [TimeoutError(f"{seconds} s have passed")])
-        timer.daemon = True
-        timer.start()
+        _timer.add(signal, seconds)
         return signal
 
     @contextlib.contextmanager
@@ -149,7 +152,8 @@ class AbortSignal:
                     signal._update_sources()
                     signal._sources, signal._dependents = [], None
                     marked.append(signal)
-        return marked
+        # The standard notifies dependents in the order they were made, however they are nested.
+        return sorted(marked, key=lambda signal: signal._serial)
 
 
 class AbortController:
@@ -167,7 +171,65 @@ class AbortController:
         self._signal._abort(AbortError("aborted") if reason is None else reason)
 
 
+class _Timer:
+    """One thread for all timeouts. It forgets those that nobody holds or listens to."""
+
+    def __init__(self) -> None:
+        self._source = AbortSignal()  # Never fires: as a source, it keeps the heard ones alive.
+        self.reset()
+
+    def reset(self) -> None:
+        self._changed = threading.Condition()
+        self._pending: list[tuple[float, int, float, weakref.ref[AbortSignal]]] = []
+        self._sweep_at = 64
+        self._is_running = False
+
+    def add(self, signal: AbortSignal, seconds: float) -> None:
+        signal._sources = [self._source]
+        timeout = (time.monotonic() + seconds, signal._serial, seconds, weakref.ref(signal))
+        with self._changed:
+            if len(self._pending) >= self._sweep_at:
+                self._pending = sorted(each for each in self._pending if each[-1]())
+                self._sweep_at = 2 * len(self._pending) + 64
+            heapq.heappush(self._pending, timeout)
+            if not self._is_running:
+                threading.Thread(target=self._run, name="abort-timeouts", daemon=True).start()
+                self._is_running = True
+            elif self._pending[0] is timeout:
+                self._changed.notify()
+
+    def _run(self) -> None:
+        while due := self._wait_for_next():
+            self._fire(*due)
+
+    def _wait_for_next(self) -> tuple[float, weakref.ref[AbortSignal]] | None:
+        with self._changed:
+            while self._pending:
+                left = self._pending[0][0] - time.monotonic()
+                if left <= 0:
+                    return heapq.heappop(self._pending)[2:]
+                self._changed.wait(left)
+            self._is_running = False
+            return None
+
+    def _fire(self, seconds: float, reference: weakref.ref[AbortSignal]) -> None:
+        signal = reference()
+        marked = signal._mark(TimeoutError(f"{seconds} s have passed")) if signal else []
+        if any(each._listeners for each in marked):
+            try:  # A listener that blocks must not hold up other timeouts.
+                threading.Thread(target=_notify, args=[marked], daemon=True).start()
+            except RuntimeError:  # There is no thread to be had.
+                _notify(marked)
+
+
+_timer = _Timer()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_timer.reset)  # A child has none of its parent's threads.
+
+
 def _notify(marked: list[AbortSignal]) -> None:
+    """Run every listener. An exit or an interrupt from one is raised once all have run."""
+    interrupt: BaseException | None = None
     for signal in marked:
         while True:
             # One at a time, so that a listener can remove one that has not run yet.
@@ -177,8 +239,17 @@ def _notify(marked: list[AbortSignal]) -> None:
                 listener = signal._listeners.pop(0)
             try:
                 listener(signal._reason)
-            except Exception:
-                logging.getLogger(__name__).exception("an abort listener raised")
+            except BaseException as error:
+                import asyncio
+                import logging
+
+                # A listener's cancellation is its own: raised here, it would cancel the aborter.
+                if isinstance(error, Exception | asyncio.CancelledError):
+                    logging.getLogger(__name__).exception("an abort listener raised")
+                else:
+                    interrupt = interrupt or error
+    if interrupt:
+        raise interrupt
 
 
 def _adopt(signal: _SignalLike) -> AbortSignal:

@@ -62,4 +62,15 @@ def surface():
 
 
 def test_the_public_surface_is_the_pinned_one():
-    assert sorted(surface()) == sorted(PINNED.read_text("utf-8").splitlines())
+    current, pinned = set(surface()), set(PINNED.read_text("utf-8").splitlines())
+
+    assert current - pinned == set()
+    assert {
+        old for old in pinned - current if not any(extends(new, old) for new in current)
+    } == set()
+
+
+def extends(signature, older):
+    """Whether it only adds parameters, last and with defaults."""
+    start = re.escape(older.removesuffix(")"))
+    return older.endswith(")") and re.fullmatch(rf"{start}(, (\*|\w+=[^,]+))+\)", signature)

@@ -4,129 +4,223 @@ import contextlib
 import json
 import os
 import sqlite3
-import time
+import threading
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from pytest_flowbudget.engine import _database
 from pytest_flowbudget.engine._days import Day
+from pytest_flowbudget.engine._errors import JournalError
+from pytest_flowbudget.engine._holds import Holds
 from pytest_flowbudget.engine._meter import Spend
 
-_APPLICATION_ID = 0x464C4244  # "FLBD"
-_FORMAT_VERSION = 1
-_LOCK_WAIT_S = 60
+Entry = dict[str, Any]
 
-# A row that books spend also carries its flow's balance for that day, as a bank statement does.
-# So the gate reads one row, however long the day has been.
-_SCHEMA = (
-    """CREATE TABLE entries (
-        seq INTEGER PRIMARY KEY, entry TEXT NOT NULL, flow TEXT, at_ms INTEGER,
-        tokens_input INTEGER, tokens_output INTEGER, microdollars INTEGER, wallclock_ms INTEGER,
-        day_start_ms INTEGER, day_end_ms INTEGER, day_tokens_input INTEGER,
-        day_tokens_output INTEGER, day_microdollars INTEGER, day_wallclock_ms INTEGER)""",
-    "CREATE INDEX spend_in_order ON entries (flow) WHERE flow IS NOT NULL",
-    "CREATE INDEX spend_by_time ON entries (flow, at_ms) WHERE flow IS NOT NULL",
-    f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {_FORMAT_VERSION}",
-)
-_IDENTITY = """SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
-    FROM pragma_application_id, pragma_user_version"""
-_LAST_BALANCE = """SELECT day_start_ms, day_end_ms, day_tokens_input, day_tokens_output,
-    day_microdollars, day_wallclock_ms FROM entries WHERE flow = ? ORDER BY seq DESC LIMIT 1"""
+_BALANCE = """day_start_ms, day_end_ms,
+    day_tokens_input, day_tokens_output, day_microdollars, day_wallclock_ms"""
+_LAST_BALANCE = f"SELECT {_BALANCE} FROM entries WHERE flow = ? ORDER BY seq DESC LIMIT 1"
 _DAY_SUM = """SELECT sum(tokens_input), sum(tokens_output), sum(microdollars), sum(wallclock_ms)
     FROM entries WHERE flow = ? AND at_ms >= ? AND at_ms < ?"""
+_LAST_UNFINISHED = """SELECT run, run_id FROM unfinished
+    WHERE flow = ?1 AND (?2 IS NULL OR run_id = ?2) ORDER BY run DESC LIMIT 1"""
+_ENTRIES_OF_RUN = f"""SELECT entry, tokens_input, tokens_output, microdollars, wallclock_ms,
+    {_BALANCE} FROM unfinished JOIN entries USING (seq)
+    WHERE unfinished.flow = ? AND run = ? ORDER BY unfinished.seq"""
+_NOT_INDEXED = 0  # In place of a `seq`, for a run that an older release left unfinished.
 
 
-class JournalError(Exception):
-    """The journal cannot be read or written, so nothing more may be spent."""
+class RunKey(NamedTuple):
+    flow: str
+    number: int
+    run_id: str
+
+
+class Booking(NamedTuple):
+    """An attempt's spend, and its flow's total for that day once it was added."""
+
+    spend: Spend
+    day: Day
+    day_total: Spend
 
 
 class Journal:
-    def __init__(self, path: str | os.PathLike[str] | None, fsync: bool) -> None:
-        self._name = ":memory:" if path is None else os.path.abspath(path)
-        with self._explaining_errors():
-            self._db = sqlite3.connect(
-                self._name, timeout=_LOCK_WAIT_S, isolation_level=None, check_same_thread=False
-            )
-            try:
-                self._prepare(fsync)
-            except BaseException:
-                self._db.close()
-                raise
+    """Everything but `lines` and `close` is called inside `transaction`."""
+
+    def __init__(self, path: str | os.PathLike[str] | None, fsync: _database.Fsync) -> None:
+        # SQLite keeps its side files beside a link's target, and the holds belong there too.
+        self._path = None if path is None else os.path.realpath(path)
+        self._fsync = fsync
+        self._has_index = False
+        self._unlocked_since_ns: int | None = None
+        self.holds = Holds(self._path)
+        self.lock = threading.RLock()
+        self._open()
 
     def close(self) -> None:
-        self._db.close()
+        with self.lock:
+            self.holds.release_all()
+            self._db.close()
+            self._read_only = False
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
         """Read and append with no other writer in between; commit on the way out."""
-        with self._explaining_errors(), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield
+        with self.lock:
+            if self._reopen_if_read_only():
+                raise self._error("the file is read-only")
+            try:
+                with self._db:
+                    self._db.execute("BEGIN IMMEDIATE")
+                    if not self._has_index:
+                        self._index_unfinished_runs()
+                    yield
+            except sqlite3.Error as error:
+                raise self._error(error) from error
+            self._has_index = True
 
-    def append(self, entry: Mapping[str, Any]) -> None:
-        self._db.execute("INSERT INTO entries (entry) VALUES (?)", [json.dumps(entry)])
+    def start(self, entry: Entry) -> RunKey:
+        """Append a `run.started`."""
+        run = RunKey(entry["flow"], self._insert(entry), entry["run_id"])
+        self._index(run, run.number)
+        return run
 
-    def book(self, entry: Mapping[str, Any], flow: str, day: Day, spend: Spend) -> None:
+    def append(self, run: RunKey, entry: Entry) -> None:
+        self._index(run, self._insert(entry))
+
+    def book(self, run: RunKey, entry: Entry, day: Day, spend: Spend) -> Booking:
         """Append an entry that spends."""
-        balance = map(sum, zip(self.day_total(flow, day), spend, strict=True))
-        self._db.execute(
+        balance = self.day_total(run.flow, day).plus(spend)
+        row = self._db.execute(
             "INSERT INTO entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [json.dumps(entry), flow, entry["at_ms"], *spend, *day, *balance],
+            [json.dumps(entry), _storable(run.flow), entry["at_ms"], *spend, *day, *balance],
         )
+        self._index(run, row.lastrowid or 0)
+        return Booking(spend, day, balance)
+
+    def finish(self, run: RunKey, entry: Entry) -> None:
+        """Append a `run.completed`."""
+        self._insert(entry)
+        self._drop_index(run)
 
     def day_total(self, flow: str, day: Day) -> Spend:
-        last = self._db.execute(_LAST_BALANCE, [flow]).fetchone()
-        if last and last[:2] == day:
+        last = self._db.execute(_LAST_BALANCE, [_storable(flow)]).fetchone()
+        if last is None:
+            return Spend()
+        if last[:2] == day:
             return Spend(*last[2:])
         # A new day, another zone, or a clock that was set back.
-        sums = self._db.execute(_DAY_SUM, [flow, *day]).fetchone()
+        sums = self._db.execute(_DAY_SUM, [_storable(flow), *day]).fetchone()
         return Spend(*(amount or 0 for amount in sums))
 
+    def last_unfinished(self, flow: str, run_id: str | None) -> RunKey | None:
+        names = [_storable(flow), None if run_id is None else _storable(run_id)]
+        while row := self._db.execute(_LAST_UNFINISHED, names).fetchone():
+            run = RunKey(flow, *row)
+            if self._finish_index(run):
+                return run
+        return None
+
+    def history(self, run: RunKey) -> list[tuple[Entry, Booking | None]]:
+        """The entries of an unfinished run."""
+        rows = self._db.execute(_ENTRIES_OF_RUN, [_storable(run.flow), run.number])
+        return [(json.loads(entry), _booking(amounts)) for entry, *amounts in rows]
+
     def lines(self) -> Iterator[str]:
-        with self._explaining_errors():
-            for (entry,) in self._db.execute("SELECT entry FROM entries ORDER BY seq"):
-                yield entry
-
-    def _prepare(self, fsync: bool) -> None:
-        # Checked before the first write, so that a file that is not ours is left as it was.
-        empty = self._is_empty()
-        self._db.execute(f"PRAGMA synchronous = {'FULL' if fsync else 'OFF'}")
-        self._use_write_ahead_log()
-        if empty:
-            with self.transaction():
-                if self._is_empty():  # Another process may have been quicker.
-                    for statement in _SCHEMA:
-                        self._db.execute(statement)
-
-    def _is_empty(self) -> bool:
-        application, version, tables = self._db.execute(_IDENTITY).fetchone()
-        if tables and application != _APPLICATION_ID:
-            raise JournalError(f"journal {self._name}: this database is not a flowbudget journal")
-        if version > _FORMAT_VERSION:
-            raise JournalError(
-                f"journal {self._name}: its format ({version}) is newer than this release reads "
-                f"({_FORMAT_VERSION}); upgrade pytest-flowbudget"
-            )
-        return not tables
-
-    def _use_write_ahead_log(self) -> None:
-        # SQLite does not wait for the lock that this switch needs, so we do.
-        deadline = time.monotonic() + _LOCK_WAIT_S
-        while True:
+        with self.lock:
+            self._reopen_if_read_only()
             try:
-                self._db.execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.005)
+                for (entry,) in self._db.execute("SELECT entry FROM entries ORDER BY seq"):
+                    yield entry
+            except sqlite3.Error as error:
+                raise self._error(error) from error
+            if self._unlocked_since_ns is not None and self._path:
+                self._check_unchanged(self._path)
 
-    @contextlib.contextmanager
-    def _explaining_errors(self) -> Iterator[None]:
+    def _check_unchanged(self, path: str) -> None:
+        """SQLite reads a closed, read-only journal with no lock."""
+        if os.stat(path).st_mtime_ns != self._unlocked_since_ns:
+            raise self._error("it was written to while it was being read; read it again")
+
+    def _open(self) -> None:
+        path = self._path
+        self._unlocked_since_ns = None
         try:
-            yield
+            if path and _database.is_read_only(path):
+                self._unlocked_since_ns = _database.closed_since_ns(path)
+                self._db = _database.open_to_read(path, self._unlocked_since_ns is not None)
+                self._read_only = True
+            else:
+                self._db, self._read_only = _database.open_to_write(path, self._fsync), False
         except sqlite3.Error as error:
-            raise JournalError(f"journal {self._name}: {error}") from error
+            raise self._error(error) from error
+
+    def _reopen_if_read_only(self) -> bool:
+        """The file's mode or its content may have changed. Returns whether it is still so."""
+        if self._read_only:
+            self._db.close()
+            self._open()
+        return self._read_only
+
+    def _error(self, problem: object) -> JournalError:
+        return JournalError(f"journal {self._path or 'in memory'}: {problem}")
+
+    def _insert(self, entry: Entry) -> int:
+        row = self._db.execute("INSERT INTO entries (entry) VALUES (?)", [json.dumps(entry)])
+        return row.lastrowid or 0
+
+    def _index(self, run: RunKey, seq: int) -> None:
+        row = [_storable(run.flow), run.number, seq, run.run_id]
+        self._db.execute("INSERT INTO unfinished VALUES (?, ?, ?, ?)", row)
+
+    def _drop_index(self, run: RunKey) -> None:
+        key = [_storable(run.flow), run.number]
+        self._db.execute("DELETE FROM unfinished WHERE flow = ? AND run = ?", key)
+
+    def _index_unfinished_runs(self) -> None:
+        """A journal from before resuming gets the table at its first write."""
+        if self._db.execute("SELECT 1 FROM sqlite_master WHERE name = 'unfinished'").fetchone():
+            return
+        self._db.execute(_database.UNFINISHED)
+        runs = {}
+        for seq, entry in self._entries_with('"type": "run.', since=0):
+            if entry["type"] == "run.started":
+                runs[entry["run_id"]] = RunKey(entry["flow"], seq, entry["run_id"])
+            elif entry["type"] == "run.completed":
+                runs.pop(entry["run_id"], None)
+        for run in runs.values():
+            self._index(run, _NOT_INDEXED)
+
+    def _finish_index(self, run: RunKey) -> bool:
+        """Find the entries of an older release's run. False if that has finished it meanwhile."""
+        marker = [_storable(run.flow), run.number, _NOT_INDEXED]
+        query = "DELETE FROM unfinished WHERE flow = ? AND run = ? AND seq = ?"
+        if self._db.execute(query, marker).rowcount:
+            for seq, entry in self._entries_with(f'"run_id": "{run.run_id}"', since=run.number):
+                self._index(run, seq)
+                if entry["type"] == "run.completed":
+                    self._drop_index(run)
+                    return False
+        return True
+
+    def _entries_with(self, text: str, since: int) -> Iterator[tuple[int, Entry]]:
+        query = "SELECT seq, entry FROM entries WHERE seq >= ? AND instr(entry, ?) ORDER BY seq"
+        for seq, entry in self._db.execute(query, [since, text]):
+            yield seq, json.loads(entry)
+
+
+def _booking(amounts: list[Any]) -> Booking | None:
+    if amounts[0] is None:
+        return None
+    return Booking(Spend(*amounts[:4]), Day(*amounts[4:6]), Spend(*amounts[6:]))
+
+
+def _storable(name: str) -> str | bytes:
+    """SQLite's text has no lone surrogates, which a name taken from a file's name can have."""
+    try:
+        name.encode()
+    except UnicodeEncodeError:
+        return name.encode(errors="surrogatepass")
+    return name
 
 
 def total_spend(entries: Iterable[Mapping[str, Any]]) -> dict[str, Any]:

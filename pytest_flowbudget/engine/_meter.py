@@ -1,12 +1,20 @@
 """Pricing, adding and gating. Money is an integer of microdollars until an entry is written."""
 
-import math
 from typing import Any, NamedTuple
 
 from pytest_flowbudget.engine._header import Limit
-from pytest_flowbudget.engine._prices import PRICES
+from pytest_flowbudget.engine._prices import CACHE_PRICES, PRICES
 
-_RATES: dict[str | None, tuple[int, int]] = {None: (0, 0), **PRICES}  # type: ignore[dict-item]
+
+def _rates(model: str) -> tuple[int, int, int, int]:
+    """Input and output in microdollars; then, in hundredths of one, what a cached token saves."""
+    input_rate, output_rate = PRICES[model]
+    read, write = (round(100 * rate) for rate in CACHE_PRICES.get(model, [input_rate] * 2))
+    return input_rate, output_rate, 100 * input_rate - read, 100 * input_rate - write
+
+
+_RATES = {None: (0, 0, 0, 0)} | {model: _rates(model) for model in PRICES}
+_NO_LIMIT = 2**64  # More than the journal can hold.
 
 
 class Spend(NamedTuple):
@@ -14,6 +22,9 @@ class Spend(NamedTuple):
     tokens_output: int = 0
     microdollars: int = 0
     wallclock_ms: int = 0
+
+    def plus(self, other: "Spend") -> "Spend":
+        return Spend(*map(sum, zip(self, other, strict=True)))
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -25,36 +36,49 @@ class Spend(NamedTuple):
 
 
 class Meter:
-    """One window's totals against a limit."""
+    """What is left of a limit. Only a total above it is `exceeded`; one equal to it goes on."""
+
+    __slots__ = (
+        "_limit",
+        "_has_wallclock_limit",
+        "_microdollars_left",
+        "_tokens_left",
+        "_wallclock_ms_left",
+        "exceeded",
+    )
 
     def __init__(self, limit: Limit) -> None:
-        self._max_microdollars = math.inf if limit.microdollars is None else limit.microdollars
-        self._max_tokens = math.inf if limit.tokens is None else limit.tokens
-        self._max_wallclock_ms = math.inf if limit.wallclock_ms is None else limit.wallclock_ms
+        self._limit = limit
+        self._has_wallclock_limit = limit.wallclock_ms is not None
         self.set_totals(Spend())
 
     def set_totals(self, totals: Spend) -> None:
-        self._tokens_input, self._tokens_output, self._microdollars, self._wallclock_ms = totals
+        limit, tokens = self._limit, totals.tokens_input + totals.tokens_output
+        self._microdollars_left = _left(limit.microdollars, totals.microdollars)
+        self._tokens_left = _left(limit.tokens, tokens)
+        self._wallclock_ms_left = _left(limit.wallclock_ms, totals.wallclock_ms)
+        lefts = (self._microdollars_left, self._tokens_left, self._wallclock_ms_left)
+        self.exceeded = min(lefts) < 0
 
-    def totals(self) -> Spend:
-        return Spend(
-            self._tokens_input, self._tokens_output, self._microdollars, self._wallclock_ms
+    def charge(
+        self, model: str | None, tokens_in: int, tokens_out: int, read: int, written: int, ms: int
+    ) -> int:
+        """Add one attempt, and return its cost, rounded up to a microdollar."""
+        input_rate, output_rate, read_saving, write_saving = _RATES[model]
+        cost = (
+            tokens_in * input_rate
+            + tokens_out * output_rate
+            - (read * read_saving + written * write_saving) // 100
         )
+        dollars = self._microdollars_left = self._microdollars_left - cost
+        tokens = self._tokens_left = self._tokens_left - tokens_in - tokens_out
+        if dollars < 0 or tokens < 0:
+            self.exceeded = True
+        if self._has_wallclock_limit:  # The rare one, so the others do not pay for it.
+            self._wallclock_ms_left -= ms
+            self.exceeded |= self._wallclock_ms_left < 0
+        return cost
 
-    def charge(self, model: str | None, tokens_in: int, tokens_out: int, wallclock_ms: int) -> int:
-        """Add one attempt, and return its cost in microdollars."""
-        input_rate, output_rate = _RATES[model]
-        cost_microdollars = tokens_in * input_rate + tokens_out * output_rate
-        self._tokens_input += tokens_in
-        self._tokens_output += tokens_out
-        self._microdollars += cost_microdollars
-        self._wallclock_ms += wallclock_ms
-        return cost_microdollars
 
-    def exceeded(self) -> bool:
-        """Only a total above its limit stops a run; one equal to it goes on."""
-        return (
-            self._microdollars > self._max_microdollars
-            or self._tokens_input + self._tokens_output > self._max_tokens
-            or self._wallclock_ms > self._max_wallclock_ms
-        )
+def _left(limit: int | None, total: int) -> int:
+    return _NO_LIMIT if limit is None else limit - total

@@ -13,3 +13,12 @@ PRICES: Mapping[str, tuple[int, int]] = MappingProxyType(
         "codex-large": (5, 20),
     }
 )
+
+# (read, write) in the same unit. A write is at the price of Anthropic's five-minute cache.
+# A model with no row pays its input rate for both.
+CACHE_PRICES: Mapping[str, tuple[float, float]] = MappingProxyType(
+    {
+        "claude-sonnet-4-6": (0.30, 3.75),
+        "claude-opus-4-7": (0.50, 6.25),
+    }
+)

@@ -4,11 +4,12 @@ import io
 import json
 import time
 from datetime import datetime
+from types import SimpleNamespace
 
 import pytest
 
 from pytest_flowbudget import schemas
-from pytest_flowbudget.engine import PRICES, Attempt, Engine, preflight, total_spend
+from pytest_flowbudget.engine import CACHE_PRICES, PRICES, Attempt, Engine, preflight, total_spend
 
 SONNET = "claude-sonnet-4-6"
 
@@ -31,6 +32,7 @@ def test_the_price_rows_never_change():
     }
 
     assert PRICES.items() >= pinned.items()
+    assert CACHE_PRICES.items() >= {SONNET: (0.3, 3.75), "claude-opus-4-7": (0.5, 6.25)}.items()
     with pytest.raises(TypeError):
         PRICES[SONNET] = (0, 0)
 
@@ -181,3 +183,95 @@ def test_a_worker_that_raises_or_misreports_leaves_a_well_formed_journal(worker)
     assert (entries[2]["status"], entries[3]["completionReason"]) == ("failed", "step_failed")
     for entry in entries:
         schemas.validate("journal-entry", entry)
+
+
+def exported_by(engine):
+    engine.export(exported := io.StringIO())
+    return [json.loads(line) for line in exported.getvalue().splitlines()]
+
+
+@pytest.mark.parametrize(
+    "arguments", [(2500, 310), (1, 310), (0, 310), ("false",), (None, 1, 1), (2500, 310, 5)]
+)
+def test_an_attempt_names_a_wrong_ok(arguments):
+    with pytest.raises(ValueError, match=f"`ok` is True or False, not {arguments[0]!r}"):
+        Attempt(*arguments)
+
+
+def test_an_attempt_still_takes_one_and_zero_for_ok():
+    reports = iter([Attempt(0, 10, 1), Attempt(1, 10, 1)])
+    with Engine(lambda step: next(reports)) as engine:
+        result = engine.run(flow() | {"steps": [{"id": "a", "type": "llm", "retries": 1}]})
+
+    assert [e["status"] for e in result.journal if "status" in e] == ["failed", "success"]
+
+
+@pytest.mark.parametrize(
+    ("report", "message", "dollars"),
+    [
+        (SimpleNamespace(ok="false", tokens_input=1000, tokens_output=100), "ok='false'", 0.0045),
+        (Attempt(True, 1000, 100.5), "tokens_output=100.5", 0.003),
+        (Attempt(True, "1000", 100), "tokens_input='1000'", 0.0015),
+        (Attempt(True, 1000, 100, -1), "tokens_cache_read=-1", 0.0045),
+        (Attempt(True, 1000, 100, 10_000), "part of tokens_input", 0.0075),
+        ((1000, 100), r"returned \(1000, 100\), not an Attempt", 0),
+        (None, "returned None", 0),
+    ],
+)
+def test_a_wrong_report_is_named_and_what_it_does_say_is_booked(report, message, dollars):
+    with Engine(lambda step: report) as engine:
+        with pytest.raises(ValueError, match=message):
+            engine.run(flow(2))
+        entries = exported_by(engine)
+
+    assert total_spend(entries)["dollars"] == dollars
+    assert [e["status"] for e in entries if "status" in e] == ["failed"]
+
+
+@pytest.mark.parametrize("name", ["caf\udce9", "\ud800", "a\0b", "", "007"])
+def test_any_name_is_booked_and_has_a_day_of_its_own(tmp_path, name):
+    odd = flow(budget="$0.10/day") | {"name": name, "steps": [{"id": name, "type": "llm"}]}
+    with Engine(six_cents, tmp_path / "caf\udce9.db", now_ms=lambda: 0) as engine:
+        reasons = [engine.run(odd).reason for _ in range(3)]
+        others = [engine.run(odd | {"name": other}).reason for other in ("caf\udcea", "a", "7")]
+
+    assert (reasons, others) == (["success", "success", "budget_exceeded"], ["success"] * 3)
+
+
+def test_a_worker_that_changes_the_flow_cannot_move_its_spend():
+    daily = flow(3, budget="$0.10/day")
+
+    def worker(step):
+        daily["name"] += "!"
+        return six_cents(step)
+
+    with Engine(worker, now_ms=lambda: 0) as engine:
+        assert engine.run(daily).reason == "budget_exceeded"
+
+
+def test_a_clock_that_gives_floats_still_gives_a_valid_journal():
+    with Engine(six_cents, now_ms=lambda: time.time() * 1000) as engine:
+        for entry in engine.run(flow()).journal:
+            schemas.validate("journal-entry", entry)
+            assert type(entry["at_ms"]) is int
+
+
+@pytest.mark.parametrize(
+    ("model", "counts", "dollars"),
+    [
+        (SONNET, (1_000_010, 5, 900_000, 100_000), 0.645105),
+        ("claude-opus-4-7", (3000, 100, 1000, 1000), 0.01425),
+        (SONNET, (1, 0, 1, 0), 0.000001),
+        (SONNET, (10, 0, 10, 0), 0.000003),
+        (SONNET, (1, 0, 0, 1), 0.000004),
+        (SONNET, (2, 0, 1, 1), 0.000005),
+        ("codex-medium", (1000, 100, 900, 0), 0.0028),
+    ],
+)
+def test_cached_tokens_have_their_own_rates_and_an_attempt_is_rounded_up(model, counts, dollars):
+    with Engine(lambda step: Attempt(True, *counts), now_ms=lambda: 0) as engine:
+        at_the_limit = engine.run(flow(3, model=model, budget={"dollars": dollars})).journal
+
+    names = ("tokens_input", "tokens_output", "tokens_cache_read", "tokens_cache_write")
+    spend = dict(zip(names, counts, strict=True), dollars=dollars, wallclock_ms=0)
+    assert [entry["spend"] for entry in at_the_limit if "spend" in entry] == [spend, spend]

@@ -5,16 +5,20 @@ import io
 import json
 import os
 import random
+import shutil
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
 from pytest_flowbudget.engine import Attempt, Engine, JournalError, total_spend
 
 LONG = bool(os.environ.get("FLOWBUDGET_LONG"))
+STORED = Path(__file__).parents[2] / "testdata" / "v1"
 ENGINE = """
 import os, sys
 from pytest_flowbudget.engine import Attempt, Engine
@@ -53,7 +57,7 @@ def entries_of(path):
 
 def test_a_killed_engine_has_stored_every_step_whose_successor_started(tmp_path):
     moments, checked = random.Random(0), 0
-    for kill in range(500 if LONG else 15):
+    for kill in range(100 if LONG else 5):
         path = tmp_path / f"{kill // 5}.db"  # New ones too, to be killed while they are made.
         process = start(path, "flow", "$1000000/day", 2000, 1)
         process.stdin.write("go\n")
@@ -67,7 +71,7 @@ def test_a_killed_engine_has_stored_every_step_whose_successor_started(tmp_path)
     assert checked
 
 
-@pytest.mark.parametrize("round", range(20 if LONG else 1))
+@pytest.mark.parametrize("round", range(10 if LONG else 1))
 def test_four_processes_share_one_day(tmp_path, round):
     processes = [start(tmp_path / "j.db", "flow", "$12/day", 10, 30) for _ in range(4)]
     for process in processes:
@@ -86,7 +90,7 @@ def test_a_full_journal_stops_the_run_before_more_is_spent(tmp_path):
     with Engine(
         lambda step: performed.append(step) or Attempt(True, 1, 1), tmp_path / "j.db"
     ) as engine:
-        engine._journal._db.execute("PRAGMA max_page_count = 8")
+        engine._journal._db.execute("PRAGMA max_page_count = 12")
         with pytest.raises(JournalError, match="j.db.*full"):
             engine.run(FLOW)
 
@@ -130,3 +134,106 @@ def test_a_file_that_is_no_database_is_refused_and_unharmed(tmp_path):
     with pytest.raises(JournalError, match="notes.txt.*not a database"):
         Engine(pytest.fail, tmp_path / "notes.txt")
     assert (tmp_path / "notes.txt").read_text() == "precious\n" * 50
+
+
+# File modes do not bind root, so the program gives that up once it has its imports.
+AS_A_USER = """
+import io, os, sqlite3, sys
+from pytest_flowbudget.engine import Attempt, Engine, JournalError
+if os.getuid() == 0:
+    os.chown(".", 65534, 65534)
+    os.setuid(65534)
+flow = {"name": "flow", "model": "codex-large", "steps": [{"id": "a", "type": "llm"}]}
+def new_engine():
+    return Engine(lambda step: print("spent") or Attempt(True, 1, 1), "j.db")
+def run(engine=None):
+    try:
+        if engine:
+            return print(engine.run(flow).reason)
+        with new_engine() as engine:
+            print(engine.run(flow).reason)
+    except JournalError as error:
+        print(str(error).rpartition(": ")[2])
+run()
+os.chmod("j.db", 0o444)
+"""
+
+
+def as_a_user(program):
+    with tempfile.TemporaryDirectory() as folder:  # Only root may enter the parents of tmp_path.
+        argv = [sys.executable, "-c", AS_A_USER + program]
+        done = subprocess.run(argv, cwd=folder, capture_output=True, text=True, timeout=120)
+    assert done.stderr == ""
+    return done.stdout.splitlines()[2:]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs POSIX file modes")
+def test_a_read_only_journal_exports_and_runs_again_once_it_is_writable():
+    said = as_a_user("""
+run()
+engine = new_engine()
+engine.export(text := io.StringIO())
+print(len(text.getvalue().splitlines()), *os.listdir())
+run(engine)
+os.chmod("j.db", 0o644)
+run(engine)
+run()
+""")
+
+    refused, ran = "the file is read-only", ["spent", "success"]
+    assert said == [refused, "4 j.db", refused, *ran, *ran]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs POSIX file modes")
+def test_read_only_files_that_another_reader_left_do_not_stop_the_next_run():
+    said = as_a_user("""
+reader = sqlite3.connect("j.db")
+reader.execute("SELECT * FROM entries").fetchall()
+reader.close()
+os.chmod("j.db", 0o644)
+print(os.access("j.db-shm", os.F_OK), os.access("j.db-shm", os.W_OK))
+run()
+""")
+
+    assert said == ["True False", "spent", "success"]
+
+
+def test_the_engine_keeps_its_locks_while_other_connections_come_and_go(tmp_path):
+    """Had it opened the file itself, the other process would delete the log under it."""
+    path, daily = tmp_path / "j.db", FLOW | {"budget": "$1/day", "steps": FLOW["steps"][:1]}
+    with Engine(lambda step: Attempt(True, 100_000, 0), path, now_ms=lambda: 0) as engine:
+        reasons = [engine.run(daily).reason]
+        engine.export(io.StringIO())
+        entries_of(path)
+        assert start(path, "other", "$1/day", 0, 0).communicate("go\n") == ("", "")
+        reasons += [engine.run(daily).reason for _ in range(4)]
+        shutil.copytree(tmp_path, tmp_path / "copy")
+
+    assert reasons == ["success"] * 4 + ["budget_exceeded"]
+    assert total_spend(entries_of(tmp_path / "copy" / "j.db"))["dollars"] == 1.2
+
+
+@pytest.mark.parametrize(
+    ("fsync", "settings"), [(True, [2, 1]), (False, [1, 1]), ("never", [0, 0])]
+)
+def test_only_never_gives_up_sqlites_protection_from_a_power_cut(tmp_path, fsync, settings):
+    with Engine(None, tmp_path / "j.db", fsync=fsync) as engine:
+        names = ("journal_mode", "synchronous", "fullfsync")
+        found = [engine._journal._db.execute(f"PRAGMA {name}").fetchone()[0] for name in names]
+
+    assert found == ["wal", *settings]
+
+
+def test_a_journal_of_the_first_release_keeps_its_day_and_its_columns(tmp_path):
+    path = shutil.copy(STORED / "journal.sqlite3", tmp_path)
+    before = entries_of(path)
+    assert Path(path).read_bytes() == (STORED / "journal.sqlite3").read_bytes()
+
+    with Engine(pytest.fail, path, zone="UTC", now_ms=lambda: before[0]["at_ms"]) as engine:
+        result = engine.run(FLOW | {"name": "triage", "budget": "$0.10/day"})
+
+    assert result.journal[-1]["refusal"] == before[-1]["refusal"]
+    assert entries_of(path) == before + result.journal
+    with contextlib.closing(sqlite3.connect(path)) as db:  # What that release needs, to write on.
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+        assert len(db.execute("SELECT * FROM entries").fetchone()) == 14

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import gc
 import threading
 import weakref
@@ -126,3 +127,58 @@ def test_a_signal_can_be_awaited_while_a_thread_aborts_it():
         return await controller.signal, await controller.signal
 
     assert asyncio.run(wait()) == ("why", "why")
+
+
+@pytest.mark.parametrize(
+    ("error", "reaches_the_aborter"),
+    [(asyncio.CancelledError, False), (KeyboardInterrupt, True), (SystemExit, True)],
+)
+def test_no_exception_of_a_listener_stops_the_others(error, reaches_the_aborter):
+    controller, calls = AbortController(), []
+
+    def raising(_):
+        raise error
+
+    controller.signal.add_listener(raising)
+    controller.signal.add_listener(calls.append)
+    AbortSignal.any([controller.signal]).add_listener(calls.append)
+    with pytest.raises(error) if reaches_the_aborter else contextlib.nullcontext():
+        controller.abort("why")
+
+    assert calls == ["why", "why"]
+
+
+def test_dependents_are_notified_in_the_order_they_were_made():
+    controller, calls = AbortController(), []
+    signals = {"a": controller.signal}
+    for name, sources in [("b", "a"), ("c", "b"), ("d", "a"), ("e", "dc"), ("f", "b")]:
+        signals[name] = AbortSignal.any(signals[source] for source in sources)
+    for name in reversed(signals):
+        signals[name].add_listener(lambda _, name=name: calls.append(name))
+    controller.abort()
+
+    assert "".join(calls) == "abcdef"
+
+
+def test_dropped_timeouts_share_one_thread_and_are_forgotten():
+    threads = threading.active_count()
+    dropped = [weakref.ref(AbortSignal.timeout(3600)) for _ in range(500)]
+
+    assert threading.active_count() <= threads + 1
+    assert not any(reference() for reference in dropped)
+    assert AbortSignal.timeout(0).wait(30)
+
+
+def test_a_dropped_timeout_still_fires_for_whoever_listens_to_its_dependent():
+    fired = threading.Event()
+    AbortSignal.any([AbortSignal.timeout(0.2)]).add_listener(lambda _: fired.set())
+    gc.collect()
+
+    assert fired.wait(30)
+
+
+def test_a_listener_that_blocks_holds_up_no_other_timeout():
+    done = threading.Event()
+    AbortSignal.timeout(0.2).add_listener(lambda _: AbortSignal.timeout(0).wait(30) and done.set())
+
+    assert done.wait(20)
