@@ -5,49 +5,83 @@ import contextlib
 import json
 import re
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from pytest_flowbudget._cli.scenario_file import read_scenario
-from pytest_flowbudget._harness.context import CheckContext, GiveUp, Replay, Settings
+from pytest_flowbudget._harness.backstop import SelfDestruct
+from pytest_flowbudget._harness.context import GiveUp, Settings
+from pytest_flowbudget._harness.kind import Kind
 from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._kinds import KINDS
+from pytest_flowbudget._running.isolation import Isolated
 from pytest_flowbudget._running.loading import close_all, load
-from pytest_flowbudget._values.errors import InputError, Unsupported
+from pytest_flowbudget._values.errors import AdapterError, Crash, InputError, NoVerdict, Unsupported
 from pytest_flowbudget._values.text import printable_lines
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    status: int
+    stderr: list[str]
+    stdout: Sequence[str] = ()
 
 
 def main(options: argparse.Namespace) -> int:
     if options.timeout is not None and not 0 < options.timeout < 10**6:
         raise InputError("--timeout must be a number of seconds above 0")
-    kind, scenario = read_scenario(options.scenario)
+    scenario_kind, scenario = read_scenario(options.scenario)
+    outcome = _Outcome(2, [])
     # What the implementation prints must not get into the journal.
     with contextlib.redirect_stdout(sys.stderr), contextlib.ExitStack() as cleanup:
+        backstop = SelfDestruct()
+        cleanup.callback(lambda: backstop.close(outcome.status))
         implementation = load(options.impl, _named_adapters(options.impl), options.timeout)
         cleanup.callback(close_all, [implementation])
         sandbox = Sandbox(implementation, options.timeout)
-        cleanup.callback(sandbox.sweep)
+        play = Isolated[None, _Outcome](
+            sandbox, lambda _: _play(sandbox, scenario_kind, scenario), fork=True
+        )
+        cleanup.callback(play.stop)
         try:
-            context, replay = _play(sandbox, kind, scenario)
-        except Unsupported as lack:
-            raise InputError(f"{options.scenario} cannot run on {options.impl}: {lack}") from None
-    for entry in replay.journal:
-        print(json.dumps(entry, default=str))
-    for note in replay.notes:
-        print(note, file=sys.stderr)
-    if context.failures and implementation.child:
-        print(printable_lines(implementation.child.stderr.take()), file=sys.stderr)
-    findings = "\n\n".join(failure.text for failure in context.failures)
-    print(findings or printable_lines(f"no findings on {options.impl}"), file=sys.stderr)
-    return 1 if context.failures else 0
+            outcome = play(None)
+        except Crash as crash:
+            outcome = _Outcome(1, [f"error: {crash.story}"])
+    if outcome.status == 2:
+        raise InputError(f"{options.scenario} cannot run on {options.impl}: {outcome.stderr[0]}")
+    for line in outcome.stdout:
+        print(line)
+    for line in outcome.stderr:
+        print(printable_lines(line), file=sys.stderr)
+    return outcome.status
 
 
-def _play(sandbox: Sandbox, scenario_kind: str, scenario: Any) -> tuple[CheckContext, Replay]:
+def _play(sandbox: Sandbox, scenario_kind: str, scenario: Any) -> _Outcome:
+    implementation, journal, notes, errors = sandbox.implementation, [], list[str](), []
+    try:
+        context = _kind(sandbox, scenario_kind).context(sandbox, Settings())
+        replay = context.replay(scenario)
+        journal = [json.dumps(entry, default=str) for entry in replay.journal]
+        notes += replay.notes
+    except (Unsupported, AdapterError) as problem:
+        return _Outcome(2, [str(problem)])
+    except NoVerdict as error:
+        errors.append(f"error: {error}")
+    except GiveUp:
+        pass
+    if not (findings := [failure.text for failure in context.failures] + errors):
+        if not context.has_evidence:
+            return _Outcome(2, ["nothing was observed"])
+        return _Outcome(0, [*notes, f"no findings on {implementation.source}"], journal)
+    last_words = implementation.child.stderr.take() if implementation.child else ""
+    return _Outcome(1, [*notes, "\n\n".join(findings) + last_words], journal)
+
+
+def _kind(sandbox: Sandbox, scenario_kind: str) -> Kind:
     for kind in sandbox.implementation.kinds.values():
         if kind.scenario_kind == scenario_kind:
-            context = kind.context(sandbox, Settings())
-            with contextlib.suppress(GiveUp):
-                return context, context.replay(scenario)
-            return context, Replay()
+            return kind
     members = (kind.member for kind in KINDS if kind.scenario_kind == scenario_kind)
     raise Unsupported(f"the adapter has no {' or '.join(members)}")
 

@@ -40,12 +40,20 @@ class Check:
     def is_quick(self) -> bool:
         return self.id in QUICK
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker knows every check already, and its arguments may not pickle."""
+        return _declared, (self.function.__module__, self.id)
+
     def name(self, implementation: str = "") -> str:
         parts = "-".join(filter(None, [implementation, self.case]))
         return f"{self.function.__name__}[{parts}]" if parts else self.function.__name__
 
     def kind_for(self, kinds: Iterable[str]) -> str | None:
         return next((kind for kind in kinds if kind in self.kinds), None)
+
+
+def _declared(module: str, id: str) -> Check:
+    return next(check for check in DECLARED[module] if check.id == id)
 
 
 def check(

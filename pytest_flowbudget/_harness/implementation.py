@@ -29,6 +29,7 @@ class Implementation:
     ) -> None:
         self.name = name
         self.child = child
+        self.may_be_forked = child is None
         self.source = source or name
         self.adapter = self._instance_of(adapter)
         self.kinds = {kind.name: kind for kind in known if kind.is_offered(self)}

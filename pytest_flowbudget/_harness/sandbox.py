@@ -3,18 +3,19 @@
 import contextlib
 import itertools
 import os
-import shutil
 import sys
-import tempfile
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
+from pytest_flowbudget._harness import leftovers
 from pytest_flowbudget._harness.calls import Caller
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.watchdog import Watchdog
-from pytest_flowbudget._values.errors import Crash, Halt
+from pytest_flowbudget._harness.worker import bytes_written, other_threads
+from pytest_flowbudget._values.errors import Crash, Halt, Timeout, their_frames
 
 MOST_OUTPUT = 1_000_000
 _OUTPUT_SHOWN = 4000
@@ -45,12 +46,20 @@ class Sandbox:
 
     def new_path(self) -> Path:
         """A path in the scratch folder that has never been used."""
-        return self._scratch() / f"state-{next(self._numbers)}"
+        return self.scratch() / f"state-{next(self._numbers)}"
+
+    def scratch(self) -> Path:
+        self._folder = self._folder or leftovers.new_folder()
+        return self._folder
+
+    def move_to(self, folder: Path) -> None:
+        """Use a scratch folder that another process has made, and will remove."""
+        self._folder, self._shown = folder, 0
 
     def sweep(self) -> None:
         """Remove the scratch folder. The next scenario gets a new one."""
         if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
+            leftovers.remove_folder(self._folder)
         self._folder, self._shown = None, 0
 
     def progress(self) -> None:
@@ -81,9 +90,10 @@ class Sandbox:
             child.starting = self._starting_a_child
         try:
             with (
-                contextlib.chdir(self._scratch()),
+                contextlib.chdir(self.scratch()),
                 contextlib.redirect_stdout(_Metered(sys.stdout, self._print)),
                 contextlib.redirect_stderr(_Metered(sys.stderr, self._print)),
+                self._exit_guarded(),
                 watchdog.watching(seconds, self._hung, child.interrupt if child else None),
                 contextlib.closing(Caller(self.implementation, watchdog.progress)) as call,
             ):
@@ -97,6 +107,8 @@ class Sandbox:
             if not self._halt:
                 raise
         if self._halt:
+            if self._halt.costly:
+                leftovers.end_processes_in(self.scratch())
             raise Crash(self._halt)
 
     def halt(self, why: str, *, costly: bool = True) -> NoReturn:
@@ -114,26 +126,44 @@ class Sandbox:
         seconds = self.watchdog.allowed_s
         self.history.timeouts += self._halt is None
         self.history.hangs_for_good |= seconds > self.watchdog.timeout_s
-        self.halt(f"timed out: nothing happened for {seconds:.3g} s (see --flowbudget-timeout)")
+        why = f"timed out: nothing happened for {seconds:.3g} s (see --flowbudget-timeout)"
+        self._halt = self._halt or Timeout(why, stack=_stacks_of_other_threads())
+        raise self._halt
+
+    @contextlib.contextmanager
+    def _exit_guarded(self) -> Iterator[None]:
+        """`os._exit(0)` would end pytest with success. A fork of the implementation's may exit."""
+        leave, pid = os._exit, os.getpid()
+
+        def guarded(status: int) -> NoReturn:
+            if os.getpid() != pid:
+                leave(status)
+            self.halt(f"exited with status {status}")
+
+        os._exit = guarded
+        try:
+            yield
+        finally:
+            os._exit = leave
 
     def _written_past_python(self) -> int:
-        """Under pytest's capture, 1 and 2 are files, so writes that bypass `sys.stdout` show."""
         child = self.implementation.child
-        try:
-            return child.stderr.size if child else os.fstat(1).st_size + os.fstat(2).st_size
-        except OSError:
-            return 0
+        return child.stderr.size if child else bytes_written()
 
     def _print(self, stream: TextIO, text: str, size: int) -> None:
-        if text and self._shown < _OUTPUT_SHOWN:
+        if text and stream.isatty():  # Somebody is watching, perhaps in a debugger.
+            stream.write(text)
+        elif text and self._shown < _OUTPUT_SHOWN:
             self._shown += stream.write(text[: _OUTPUT_SHOWN - self._shown])
         self._printed += size
         if self._printed > MOST_OUTPUT and not self._halt:
             self.halt(f"printed more than {MOST_OUTPUT:,} characters in one scenario")
 
-    def _scratch(self) -> Path:
-        self._folder = self._folder or Path(tempfile.mkdtemp(prefix="flowbudget-"))
-        return self._folder
+
+def _stacks_of_other_threads() -> str:
+    frames = [sys._current_frames().get(thread.ident or 0) for thread in other_threads()[-3:]]
+    stacks = (their_frames(traceback.extract_stack(frame)) for frame in frames if frame)
+    return "".join(f"in another thread:\n{stack}" for stack in stacks if stack)
 
 
 class _Metered:

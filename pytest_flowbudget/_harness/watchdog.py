@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import NoReturn
 
+from pytest_flowbudget._harness import backstop
 from pytest_flowbudget._values.errors import Halt
 
 DEFAULT_TIMEOUT_S = 10.0
@@ -25,18 +26,15 @@ class Watchdog:
     def __init__(self, timeout_s: float | None = None) -> None:
         self.timeout_s = self.allowed_s = timeout_s or DEFAULT_TIMEOUT_S
         self.start_up_s = max(_START_UP_FACTOR * self.timeout_s, _SHORTEST_START_UP_S)
-        # Told each new deadline, for what no interruption can end. It may be infinite.
-        self.backstop: Callable[[float], None] = lambda deadline: None
         self.waits_for_imports = True
-        self._is_watching = False
+        self._needs_backstop = False
         self._heard_at = 0.0
         self._modules = 0
 
     def progress(self) -> None:
         """From any thread."""
         self._heard_at, self._modules = time.monotonic(), len(sys.modules)
-        if self._is_watching:
-            self.backstop(self._heard_at + self.allowed_s)
+        self._tell_the_backstop()
 
     def allow(self, seconds: float) -> None:
         self.allowed_s = seconds
@@ -49,14 +47,17 @@ class Watchdog:
         """Call `halt` in this thread after so long a silence. `wake` ends a blocked call."""
         on_main = threading.current_thread() is threading.main_thread()
         has_alarm = on_main and hasattr(signal, "setitimer")
-        self._is_watching = True
+        self._needs_backstop = wake is None
         self.allow(seconds)
         try:
             with self._alarm(halt) if has_alarm else self._injection(halt, wake):
                 yield
         finally:
-            self._is_watching = False
-            self.backstop(math.inf)
+            self._needs_backstop = False
+            self._tell_the_backstop()
+
+    def _tell_the_backstop(self) -> None:
+        backstop.set_deadline(self._heard_at + self.allowed_s if self._needs_backstop else None)
 
     def _next_look_s(self, frame: FrameType | None) -> float:
         """Zero or less once the time is up."""
@@ -64,7 +65,7 @@ class Watchdog:
             self.allow(math.inf)
         if self.waits_for_imports and len(sys.modules) != self._modules:
             self.allowed_s = max(self.allowed_s, self.start_up_s)
-            self.backstop(self._heard_at + self.allowed_s)
+            self._tell_the_backstop()
         return min(self._heard_at + self.allowed_s - time.monotonic(), self.timeout_s)
 
     @contextlib.contextmanager

@@ -7,6 +7,7 @@ from typing import Any
 
 import pytest
 
+from pytest_flowbudget._harness.backstop import SelfDestruct
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._pytest.items import DIRECTORY, CheckItem, as_node_id, is_selected, node_id
 from pytest_flowbudget._pytest.options import read_options
@@ -36,9 +37,13 @@ class KitRun:
         self._records: dict[str, Record] = {}
         self._document: dict[str, Any] | None = None
         self._problems: list[str] = []
+        self._runners: list[Runner] = []
+        self._backstop = SelfDestruct()
+        self._session: pytest.Session | None = None
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionstart(self) -> None:
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
         if self._is_left_out:
             if (
                 self._config.option.flowbudget_report
@@ -93,7 +98,8 @@ class KitRun:
         return report
 
     def _items(self, session: pytest.Session, implementation: Implementation) -> list[CheckItem]:
-        runner = Runner(implementation, self._options.settings, self._options.timeout_s)
+        runner = Runner(implementation, self._options.settings, self._options.timeout_s, fork=True)
+        self._runners.append(runner)
         return [
             CheckItem.from_parent(
                 session,
@@ -110,6 +116,18 @@ class KitRun:
                 for selection in self._selections or [DIRECTORY]
             )
         ]
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        """Inside pytest-cov's wrapper, so that a worker's coverage is there when it reports."""
+        try:
+            return (yield)
+        finally:
+            for runner in self._runners:
+                runner.close()
+
+    def pytest_unconfigure(self) -> None:
+        self._backstop.close(int(self._session.exitstatus) if self._session else 1)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(

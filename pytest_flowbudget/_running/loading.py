@@ -48,6 +48,18 @@ def close_all(implementations: Iterable[Implementation]) -> None:
 def load(
     source: str, named: Mapping[str, object], timeout_s: float | None = None
 ) -> Implementation:
+    threads = _native_threads()
+    implementation = _load(source, named, timeout_s)
+    implementation.may_be_forked &= _native_threads() <= threads
+    return implementation
+
+
+def _native_threads() -> set[str]:
+    """With those of C libraries, which `threading` does not know."""
+    return set(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else set()
+
+
+def _load(source: str, named: Mapping[str, object], timeout_s: float | None) -> Implementation:
     if source in named:
         return Implementation(named[source], source, KINDS)
     if source == "reference":

@@ -8,6 +8,7 @@ from pytest_flowbudget._harness.checks import Check
 from pytest_flowbudget._harness.context import CheckContext, GiveUp, Settings
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._running.isolation import Isolated
 from pytest_flowbudget._values.errors import AdapterError, Crash, NoVerdict, Unsupported
 from pytest_flowbudget._values.failure import Failure
 from pytest_flowbudget._values.text import printable_lines
@@ -29,12 +30,20 @@ class Result:
 
 
 class Runner:
+    """With `fork`, checks run in a worker process where that is safe, and `close` ends it."""
+
     def __init__(
-        self, implementation: Implementation, settings: Settings, timeout_s: float | None = None
+        self,
+        implementation: Implementation,
+        settings: Settings,
+        timeout_s: float | None = None,
+        *,
+        fork: bool = False,
     ) -> None:
         self.implementation = implementation
         self._settings = settings
         self._sandbox = Sandbox(implementation, timeout_s)
+        self._isolated = Isolated(self._sandbox, self._run, fork=fork)
         # By kind, how many checks a time-out has ended as errors.
         self._timed_out = Counter[str]()
 
@@ -44,15 +53,20 @@ class Runner:
             return Result("error", (), f"not run, since {_MOST_TIMEOUTS} {kind} checks timed out")
         timeouts = self._sandbox.history.timeouts
         try:
-            context = self.implementation.kinds[kind].context(self._sandbox, self._settings)
-            result = self._run(check, context)
-        finally:
-            self._sandbox.sweep()
+            result = self._isolated(check)
+        except Crash as crash:
+            result = Result("error", (), printable_lines(crash.story))
         if result.outcome == "error" and self._sandbox.history.timeouts > timeouts:
             self._timed_out[kind] += 1
+            self.close()  # What it left stuck may hold a lock.
         return result
 
-    def _run(self, check: Check, context: CheckContext) -> Result:
+    def close(self) -> None:
+        self._isolated.stop()
+
+    def _run(self, check: Check) -> Result:
+        kind = self.implementation.kinds[str(check.kind_for(self.implementation.kinds))]
+        context = kind.context(self._sandbox, self._settings)
         try:
             check.function(context, **check.arguments)
         except GiveUp:

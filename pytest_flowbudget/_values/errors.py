@@ -2,15 +2,20 @@
 
 import sysconfig
 import traceback
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from pytest_flowbudget import conformance
+from pytest_flowbudget._values.text import shortened
+
 _PACKAGE = Path(__file__).parent.parent
+_PLUMBING = ("asyncio", "concurrent", "contextlib.py", "importlib", "threading.py")
 _OUR_FRAMES = (
     *(str(_PACKAGE / part) for part in ("_harness", "_kinds", "_running", "_wire", "signals.py")),
-    *(str(Path(sysconfig.get_path("stdlib"), part)) for part in ("asyncio", "contextlib.py")),
+    str(Path(conformance.__file__).parent),
+    *(str(Path(sysconfig.get_path("stdlib"), part)) for part in _PLUMBING),
     "<frozen ",
-    str(Path(sysconfig.get_path("stdlib"), "importlib")),
 )
 _MOST_FRAMES = 12
 _LONGEST_ERROR = 3000
@@ -49,9 +54,15 @@ class NoVerdict(Exception):
 class Halt(BaseException):
     """Thrown into a running implementation. Not an `Exception`, which it might swallow."""
 
-    def __init__(self, why: str, *, costly: bool = True) -> None:
+    def __init__(self, why: str, *, costly: bool = True, stack: str = "") -> None:
         super().__init__(why)
         self.costly = costly
+        # Where it was, beyond what the traceback shows: in other threads, or another process.
+        self.stack = stack
+
+
+class Timeout(Halt):
+    pass
 
 
 class Crash(Exception):
@@ -81,14 +92,15 @@ def error_name(error: object) -> str:
     return str(name) if is_label else type(error).__name__
 
 
+def their_frames(frames: Iterable[traceback.FrameSummary]) -> str:
+    theirs = [frame for frame in frames if not frame.filename.startswith(_OUR_FRAMES)]
+    return "".join(traceback.format_list(theirs[-_MOST_FRAMES:]))
+
+
 def their_traceback(error: BaseException) -> str:
     """The traceback without the kit's frames."""
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith(_OUR_FRAMES)]
-    text = "".join(traceback.format_list(theirs[-_MOST_FRAMES:]))
-    if isinstance(error, Halt):
-        return text.rstrip()
     ending = getattr(error, "stack", None)
     if not isinstance(ending, str):
         ending = "".join(traceback.format_exception_only(error))
-    return text + ending[:_LONGEST_ERROR].rstrip()
+    frames = their_frames(traceback.extract_tb(error.__traceback__))
+    return (frames + shortened(ending, _LONGEST_ERROR)).rstrip()

@@ -5,6 +5,7 @@ import reprlib
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring = _BRIEF.maxother = 100
 _BRIEF.maxdict = 8
+_LONGEST_MESSAGE = 1000
 
 
 def printable(text: str) -> str:
@@ -16,6 +17,16 @@ def printable(text: str) -> str:
 
 def printable_lines(text: str) -> str:
     return "\n".join(printable(line) for line in text.split("\n"))
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut at the end, since a message explains itself first."""
+    return text if len(text) <= most else f"{text[:most]}... ({len(text) - most:,} more characters)"
+
+
+def error_text(error: BaseException) -> str:
+    """What an exception says, on one line."""
+    return printable(shortened(str(error), _LONGEST_MESSAGE))
 
 
 def brief(value: object) -> str:

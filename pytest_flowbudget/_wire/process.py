@@ -1,17 +1,15 @@
 """The child process itself: starting it, its pipes, and making sure that it ends."""
 
-import atexit
 import contextlib
 import os
-import signal
 import subprocess
 import threading
-from types import FrameType
+
+from pytest_flowbudget._harness import janitor, leftovers
 
 LONGEST_LINE = 16 * 2**20
 _STDERR_KEPT = 2000
 _GRACE_S = 1.0
-_running: set["Process"] = set()
 
 
 class StderrTail:
@@ -44,11 +42,12 @@ class Process:
             stderr=pipe,
             start_new_session=os.name == "posix",
         )
-        _running.add(self)
-        _end_children_when_terminated()
+        leftovers.track(self._popen.pid)
         assert self._popen.stdin and self._popen.stdout
         self._stdin, self._stdout = self._popen.stdin, self._popen.stdout
-        self._drain = threading.Thread(target=self._keep_tail, args=[stderr], daemon=True)
+        self._drain = threading.Thread(
+            target=self._keep_tail, args=[stderr], name="flowbudget", daemon=True
+        )
         self._drain.start()
 
     def write(self, line: bytes) -> None:
@@ -72,40 +71,14 @@ class Process:
         for stream in (self._stdin, self._stdout):
             with contextlib.suppress(OSError):
                 stream.close()
-        _running.discard(self)
+        leftovers.release(self._popen.pid)
         return status
 
     def kill(self) -> None:
-        with contextlib.suppress(OSError):
-            if hasattr(os, "killpg"):
-                os.killpg(self._popen.pid, signal.SIGKILL)
-            else:
-                subprocess.run(
-                    ["taskkill", "/F", "/T", "/PID", str(self._popen.pid)], capture_output=True
-                )
+        janitor.kill_tree(self._popen.pid)
 
     def _keep_tail(self, tail: StderrTail) -> None:
         assert self._popen.stderr
         with self._popen.stderr as stream:
             while data := os.read(stream.fileno(), 2**16):
                 tail.add(data)
-
-
-@atexit.register
-def _kill_all() -> None:
-    for process in list(_running):
-        process.kill()
-
-
-def _end_children_when_terminated() -> None:
-    """These signals skip all clean-up, and do not reach another process group."""
-    if threading.current_thread() is threading.main_thread():
-        for number in (getattr(signal, name, None) for name in ("SIGTERM", "SIGHUP")):
-            if number and signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, _die_with_children)
-
-
-def _die_with_children(number: int, _: FrameType | None) -> None:
-    _kill_all()
-    signal.signal(number, signal.SIG_DFL)
-    signal.raise_signal(number)
