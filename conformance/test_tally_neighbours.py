@@ -5,8 +5,9 @@ from typing import Any
 
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.tally.context import TallyContext
+from pytest_flowbudget._kinds.tally.scenario import CLEAR, consume, listen
 from pytest_flowbudget._kinds.tally.subject import Handler, KitReason
-from pytest_flowbudget._values.errors import error_name
+from pytest_flowbudget._values.errors import Unsupported, error_name
 from pytest_flowbudget._values.text import brief
 
 PLAIN_REASONS = ["cancelled", {"code": 7}, 0, False, ""]
@@ -42,7 +43,7 @@ def test_one_object_that_is_charged_twice_counts_twice(kit: TallyContext) -> Non
 @check("tally.reentrant", listeners={"one_listener": 1, "two_listeners": 2})
 def test_listeners_may_charge_several_times(kit: TallyContext, listeners: int) -> None:
     kit.require("signal")
-    with kit.by_hand() as hand:
+    with kit.by_hand(listen(consume(5)), consume(100)) as hand:
         inside, outside, due = hand.budget(max=100), hand.budget(max=100), [3, 5]
 
         def charge(*_args: object, **_options: object) -> None:
@@ -52,18 +53,18 @@ def test_listeners_may_charge_several_times(kit: TallyContext, listeners: int) -
         for _ in range(listeners):
             hand.invoke(_signal(hand, inside), "add_listener", functools.partial(charge))
         hand.invoke(inside, "consume", {"amount": 100})
-        # If it fails outside a listener too, that is for other checks to name.
         for amount in (100, 5, 3):
             hand.invoke(outside, "consume", {"amount": amount})
         total, expected = (hand.read(budget, "consumed")[0] for budget in (inside, outside))
+    _require_the_basics(not due, expected == 108)
     problem = f"at 100, listeners charged 5 and 3, but consumed is {total}"
-    kit.expect(due or total == expected or expected != 108, "tally.reentrant", problem)
+    kit.expect(total == 108, "tally.reentrant", problem)
 
 
 @check("tally.reentrant")
 def test_a_listener_may_exhaust_the_next_round(kit: TallyContext) -> None:
     kit.require("signal", "clear")
-    with kit.by_hand() as hand:
+    with kit.by_hand(listen(CLEAR), consume(100)) as hand:
         budget, rounds = hand.budget(max=100), [1]
 
         def begin_again(*_: object, **__: object) -> None:
@@ -74,12 +75,11 @@ def test_a_listener_may_exhaust_the_next_round(kit: TallyContext) -> None:
         hand.invoke(_signal(hand, budget), "add_listener", begin_again)
         hand.invoke(budget, "consume", {"amount": 100})
         fired_in_the_listener = _state(hand, budget)[0]
-        # If it fails outside a listener too, that is for other checks to name.
         hand.invoke(budget, "clear")
         hand.invoke(budget, "consume", {"amount": 100})
-        holds = rounds or fired_in_the_listener or not _state(hand, budget)[0]
+        _require_the_basics(not rounds, _state(hand, budget)[0])
     problem = "a listener called clear() and consume(max), but the new signal has not fired"
-    kit.expect(holds, "tally.reentrant", problem)
+    kit.expect(fired_in_the_listener, "tally.reentrant", problem)
 
 
 @check("tally.ceiling")
@@ -146,6 +146,14 @@ def test_a_reason_that_is_no_error_is_passed_on_as_it_is(kit: TallyContext, foll
                 f"a source aborted with {brief(due)}, but the reason passed on is {brief(reason)}"
             )
             kit.expect(repr(reason) == repr(due), follower, problem)
+
+
+def _require_the_basics(listeners_ran: bool, works_outside_a_listener: bool) -> None:
+    """Other checks name these faults, which leave this one nothing to judge."""
+    if not listeners_ran:
+        raise Unsupported("its listeners were never called")
+    if not works_outside_a_listener:
+        raise Unsupported("the same calls fail outside a listener")
 
 
 def _signal(hand: Handler, owner: Any) -> Any:

@@ -26,7 +26,9 @@ EMITTER = re.compile(
 @check("tally.surface")
 def test_invariant_01_the_guide_lists_exactly_the_exports(kit: TallyContext) -> None:
     exports = set(kit.implementation.optional_member("exports"))
-    _expect_names(kit, "tally.surface", "the guide's Surface", _table(kit, "Surface"), exports)
+    table = _table(kit, "Surface")
+    listed = {name for name, is_a_type in table.items() if name in exports or not is_a_type}
+    _expect_names(kit, "tally.surface", "the guide's Surface", listed, exports)
 
 
 @check("tally.identity")
@@ -47,16 +49,28 @@ def test_invariant_08_the_id_is_the_callers_or_a_new_uuid(kit: TallyContext) -> 
                 kit.expect(_is_random_uuid(new) and made.count(new) == 1, "tally.identity", problem)
 
 
-@check("tally.identity", member={"max": ("max", 5), "id": ("id", "other")})
-def test_invariant_08_max_and_id_cannot_be_set(kit: TallyContext, member: tuple[str, Any]) -> None:
-    name, value = member
-    kit.require("unwrapped", *({name} & {"id"}))
+@check("tally.identity", member=["max", "id"])
+def test_invariant_08_max_and_id_cannot_be_set(kit: TallyContext, member: str) -> None:
+    """Only `max` has to resist assignment: in TypeScript, a `readonly` id is a plain field."""
+    if member == "id":
+        return _expect_a_lasting_id(kit)
+    kit.require("unwrapped")
     with kit.by_hand() as hand:
         budget = hand.budget(max=100)
-        _error_from(hand.call, setattr, budget, name, value)
-        kit.expect(
-            hand.read(budget, name) != [value], "tally.identity", f"{name} was set to {value!r}"
-        )
+        _error_from(hand.call, setattr, budget, "max", 5)
+        kit.expect(hand.read(budget, "max") != [5], "tally.identity", "max was set to 5")
+
+
+def _expect_a_lasting_id(kit: TallyContext) -> None:
+    kit.require("id")
+    with kit.by_hand() as hand:
+        for budget in (hand.budget(max=100), hand.budget(max=100, id="nightly")):
+            (first,) = hand.read(budget, "id")
+            for method in filter(kit.supports, ["consume", "start", "clear"]):
+                hand.invoke(budget, method, *[{"amount": 100}] * (method == "consume"))
+                (now,) = hand.read(budget, "id")
+                problem = f"{method}() changed id from {brief(first)} to {brief(now)}"
+                kit.expect(now == first, "tally.identity", problem)
 
 
 @check("tally.identity")
@@ -108,10 +122,10 @@ def test_invariant_11_the_methods_are_start_consume_and_clear(kit: TallyContext)
 
 @check("tally.methods")
 def test_invariant_11_the_guide_lists_exactly_those_methods(kit: TallyContext) -> None:
-    _expect_names(kit, "tally.methods", "the guide's Methods", _table(kit, "Methods"), METHODS)
+    _expect_names(kit, "tally.methods", "the guide's Methods", set(_table(kit, "Methods")), METHODS)
 
 
-def _table(kit: TallyContext, heading: str) -> set[str]:
+def _table(kit: TallyContext, heading: str) -> dict[str, bool]:
     kit.implementation.optional_member("guide")
     kit.observed()
     try:

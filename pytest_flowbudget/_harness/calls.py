@@ -40,7 +40,7 @@ class Caller:
             else:
                 result = function(*args, **kwargs)
             if type(result) not in _NEVER_AWAITABLE and _is_pending(result):
-                return self._await(result)
+                return self._await(result, is_outermost)
             return result
         except (KeyboardInterrupt, AdapterError, Crash):
             raise
@@ -73,11 +73,11 @@ class Caller:
         if self._loop:
             self._loop.close()
 
-    def _await(self, awaitable: Awaitable[Any]) -> Any:
+    def _await(self, awaitable: Awaitable[Any], is_outermost: bool) -> Any:
         from pytest_flowbudget._harness.event_loop import EventLoop  # asyncio is slow to import.
 
         self._loop = self._loop or EventLoop(self._variables)
-        return self._loop.wait_for(awaitable)
+        return self._loop.wait_for(awaitable, is_outermost=is_outermost)
 
 
 def is_context_manager(value: object) -> bool:

@@ -36,6 +36,10 @@ class CheckContext:
         self.implementation = sandbox.implementation
         self.settings = settings
         self.failures: list[Failure] = []
+        # Lines for the summary, also of a check that passes: "not offered: responses.parse".
+        self.notes: list[str] = []
+        # The requirements that `expect` found broken. Only the whole check can show them again.
+        self.unmet: list[str] = []
         self.has_evidence = False
         self._sandbox = sandbox
         self._scenarios_before = sandbox.scenarios
@@ -72,6 +76,7 @@ class CheckContext:
             self.observed()
         if not holds and not self._has_found(requirement):
             self.failures.append(Failure((requirement,), otherwise))
+            self.unmet.append(requirement)
 
     def replay(self, scenario: Any) -> Replay:
         """Play a stored scenario, as its kind read it."""

@@ -16,14 +16,19 @@ class EventLoop:
         self._jobs: asyncio.Queue[tuple[Awaitable[Any], asyncio.Future[Any]]] = asyncio.Queue()
         self._deferred: list[asyncio.Future[Any]] = []
         self._is_closing = False
-        self._task = self._loop.create_task(self._work(), context=variables)
+        self._variables = variables
+        self._task: asyncio.Task[None] | None = None
 
-    def wait_for(self, awaitable: Awaitable[Any]) -> Any:
+    def wait_for(self, awaitable: Awaitable[Any], *, is_outermost: bool) -> Any:
         if self._loop.is_running():  # A listener is calling back. It cannot wait, so we do, later.
             self._deferred.append(asyncio.ensure_future(awaitable))
             return None
-        done = self._loop.create_future()
-        self._jobs.put_nowait((awaitable, done))
+        if is_outermost:
+            self._task = self._task or self._loop.create_task(self._work(), context=self._variables)
+            done = self._loop.create_future()
+            self._jobs.put_nowait((awaitable, done))
+        else:  # From a listener inside a plain call, which has entered the variables' context.
+            done = self._loop.create_task(_outcome(awaitable))
         result, error = self._loop.run_until_complete(done)
         if error:
             raise error
@@ -38,7 +43,11 @@ class EventLoop:
     async def _work(self) -> None:
         while not self._is_closing:
             awaitable, done = await self._jobs.get()
-            try:
-                done.set_result((await awaitable, None))
-            except BaseException as error:
-                done.set_result((None, error))
+            done.set_result(await _outcome(awaitable))
+
+
+async def _outcome(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+    try:
+        return await awaitable, None
+    except BaseException as error:
+        return None, error

@@ -36,6 +36,9 @@ class Kind:
     def load(self, implementation: Implementation) -> None:
         """Check the adapter's declarations for this kind. Raises `AdapterError`."""
 
+    def close(self, implementation: Implementation) -> None:
+        """Called in each process that ran checks, once it has run its last."""
+
     def context(self, sandbox: Sandbox, settings: Settings) -> CheckContext:
         """What one check is handed. It plays scenarios, judges, names, shrinks and tells."""
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """Keeping an implementation away from the process that has to report on it."""
 
+import atexit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -45,8 +46,15 @@ class Isolated(Generic[_Job, _Outcome]):
         worker, self._worker = self._worker, None
         if worker:
             worker.stop()
+        self._close_kinds()
+
+    def _close_kinds(self) -> None:
+        for kind in self._sandbox.implementation.kinds.values():
+            kind.close(self._sandbox.implementation)
 
     def _serve(self, request: tuple[_Job, History, Path]) -> tuple[_Outcome, History]:
         job, self._sandbox.history, folder = request
+        atexit.unregister(self._close_kinds)
+        atexit.register(self._close_kinds)  # A worker runs its exit handlers when it is stopped.
         self._sandbox.move_to(folder)
         return self._do(job), self._sandbox.history

@@ -1,5 +1,7 @@
 """Running checks on one implementation."""
 
+import contextlib
+import functools
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
@@ -27,6 +29,7 @@ class Result:
     optional: bool = False
     # Of an error: the scenario that was playing.
     scenario: dict[str, Any] | None = None
+    notes: tuple[str, ...] = ()
 
 
 class Runner:
@@ -65,38 +68,62 @@ class Runner:
         self._isolated.stop()
 
     def _run(self, check: Check) -> Result:
+        context = self._context(check)
+        try:
+            self._call(check, context)
+            result = Result("passed", check.requirements)
+        except NoVerdict as error:
+            result = Result("error", (), str(error), scenario=error.scenario)
+        except AdapterError as error:
+            return Result("error", (), printable_lines(str(error) + self._stderr()))
+        except Unsupported as lack:
+            result = Result("unsupported", check.requirements, str(lack), optional=lack.optional)
+        result, stderr = replace(result, notes=tuple(context.notes)), self._stderr()
+        if result.outcome == "error":
+            message = printable_lines(result.message + stderr)
+            return replace(result, message=message, failures=tuple(context.failures))
+        if context.failures:
+            first, *others = sorted(self._confirmed(check, context), key=lambda f: not f.is_must)
+            failures = (replace(first, story=first.story + stderr), *others)
+            broken = tuple(dict.fromkeys(id for failure in failures for id in failure.requirements))
+            outcome = "failed" if first.is_must else "advisory"
+            return Result(outcome, broken, failures=failures, notes=result.notes)
+        if result.outcome == "passed" and not context.has_evidence:
+            return replace(result, outcome="unsupported", message="nothing was observed")
+        return result
+
+    def _context(self, check: Check) -> CheckContext:
         kind = self.implementation.kinds[str(check.kind_for(self.implementation.kinds))]
-        context = kind.context(self._sandbox, self._settings)
+        return kind.context(self._sandbox, self._settings)
+
+    def _call(self, check: Check, context: CheckContext) -> None:
         try:
             check.function(context, **check.arguments)
         except GiveUp:
             pass
         except Crash as crash:
             if crash.costly:
-                return self._error(context, crash.story)
+                raise NoVerdict(crash.story) from None
             context.expect(False, check.requirements[0], crash.story)
-        except NoVerdict as error:
-            return self._error(context, str(error), error.scenario)
-        except AdapterError as error:
-            return Result("error", (), printable_lines(str(error) + self._stderr()))
-        except Unsupported as lack:
-            if not context.failures:
-                return Result("unsupported", check.requirements, str(lack), optional=lack.optional)
-        stderr = self._stderr()
-        if not context.failures and not context.has_evidence:
-            return Result("unsupported", check.requirements, "nothing was observed")
-        if not context.failures:
-            return Result("passed", check.requirements)
-        first, *others = sorted(context.failures, key=lambda failure: not failure.is_must)
-        failures = (replace(first, story=first.story + stderr), *others)
-        broken = dict.fromkeys(id for failure in failures for id in failure.requirements)
-        return Result("failed" if first.is_must else "advisory", tuple(broken), "", failures)
 
-    def _error(
-        self, context: CheckContext, story: str, scenario: dict[str, Any] | None = None
-    ) -> Result:
-        message = printable_lines(story + self._stderr())
-        return Result("error", (), message, tuple(context.failures), scenario=scenario)
+    def _confirmed(self, check: Check, context: CheckContext) -> list[Failure]:
+        """An expectation has no scenario to play again, so its whole check is run again."""
+
+        def fails_again(requirement: str) -> bool:
+            again = self._context(check)
+            with contextlib.suppress(NoVerdict, AdapterError, Unsupported):
+                self._call(check, again)
+            return requirement in again.unmet
+
+        flaky = [
+            (id,)
+            for id in context.unmet
+            if not context.repeats([id], functools.partial(fails_again, id))
+        ]
+        return [
+            replace(failure, repeats=False) if failure.requirements in flaky else failure
+            for failure in context.failures
+        ]
 
     def _stderr(self) -> str:
         return self.implementation.child.stderr.take() if self.implementation.child else ""

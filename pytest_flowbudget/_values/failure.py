@@ -18,6 +18,8 @@ class Failure:
     chart: dict[str, Any] | None = None
     # False if the same scenario, played again, did not always fail so.
     repeats: bool = True
+    # How much got through, in multiples of the limit. Infinite where that has no bound.
+    overspend: float = 0
 
     @property
     def is_must(self) -> bool:

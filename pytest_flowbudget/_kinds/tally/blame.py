@@ -1,7 +1,9 @@
 """Which requirement a tally broke, told from what its smallest failing scenario still needs."""
 
-from pytest_flowbudget._kinds.tally.model import EXHAUSTION, models
-from pytest_flowbudget._kinds.tally.scenario import to_json
+from dataclasses import replace
+
+from pytest_flowbudget._kinds.tally.model import EXHAUSTION, PARENT, models
+from pytest_flowbudget._kinds.tally.scenario import TallyScenario, to_json
 from pytest_flowbudget._kinds.tally.shrinking import TallyCase
 from pytest_flowbudget._values.failure import Failure
 from pytest_flowbudget._values.text import columns
@@ -21,7 +23,41 @@ def failure(case: TallyCase) -> Failure:
     named = [_requirement(case)]
     if named[0] in ("tally.parent", "tally.clear"):
         named += _directly_broken_rule(case, named[0])
-    return Failure(tuple(dict.fromkeys(named)), _story(case), to_json(case.scenario))
+    return Failure(tuple(dict.fromkeys(named)), story(case), to_json(case.scenario))
+
+
+def symptom(case: TallyCase) -> str:
+    """The rule that was seen broken, with no experiment to tell why."""
+    aspect, signal = case.mismatch.aspect, case.mismatch.signal
+    if only_advised := _beyond_the_musts(case.scenario):
+        return only_advised
+    if signal and signal.sources:
+        return "tally.compose"
+    if aspect == "renewal" and signal:
+        return _OWNER[signal.born_of]
+    if aspect == "reason" or signal and signal.reasons == {PARENT}:
+        return "tally.parent"
+    last = next((operation.op for operation in case.scenario.operations[-1:]), "create")
+    return _BY_ASPECT.get(aspect) or _OWNER.get(last, "tally.ceiling")
+
+
+def hang_control(scenario: TallyScenario) -> tuple[str, TallyScenario | None]:
+    """What is broken if the scenario hangs, but not the same one without its likely cause."""
+    operations = scenario.operations
+    if _beyond_the_musts(scenario) == "tally.bad_charge":
+        good = tuple(operation for operation in operations if not operation.is_bad_charge)
+        return "tally.bad_charge", replace(scenario, operations=good)
+    # Unwatched, a tally has no listeners. Those of the kit's that do not call back read the total.
+    unheard = tuple(each for each in operations if each.op not in ("listen", "combine"))
+    control = replace(scenario, operations=unheard, watch=False)
+    fires = any(model.signal.must_fire for _, model in models(scenario))
+    return _beyond_the_musts(scenario) or "tally.ceiling", control if fires else None
+
+
+def _beyond_the_musts(scenario: TallyScenario) -> str | None:
+    if any(operation.is_bad_charge for operation in scenario.operations):
+        return "tally.bad_charge"
+    return "tally.reentrant" if any(operation.then for operation in scenario.operations) else None
 
 
 def _directly_broken_rule(case: TallyCase, circumstance: str) -> list[str]:
@@ -45,10 +81,8 @@ def _directly_broken_rule(case: TallyCase, circumstance: str) -> list[str]:
 
 def _requirement(case: TallyCase) -> str:
     scenario, aspect, signal = case.scenario, case.mismatch.aspect, case.mismatch.signal
-    if any(operation.is_bad_charge for operation in scenario.operations):
-        return "tally.bad_charge"
-    if any(operation.then for operation in scenario.operations):
-        return "tally.reentrant"
+    if only_advised := _beyond_the_musts(scenario):
+        return only_advised
     if scenario.scope:
         return "tally.token_scope"
     if scenario.uses("combine"):
@@ -79,7 +113,7 @@ def _by_the_last_operation(case: TallyCase) -> str:
     return "tally.cumulative" if op == "start" else "tally.ceiling"
 
 
-def _story(case: TallyCase) -> str:
+def story(case: TallyCase) -> str:
     scenario = case.scenario
     options = [f"max={scenario.max}"]
     options += [f"scope={scenario.scope!r}"] if scenario.scope not in (None, "default") else []

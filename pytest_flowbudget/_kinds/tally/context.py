@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pytest_flowbudget._harness.context import CheckContext, GiveUp, Replay
-from pytest_flowbudget._kinds.tally.blame import failure
+from pytest_flowbudget._kinds.tally.blame import failure, hang_control, story, symptom
 from pytest_flowbudget._kinds.tally.model import models
-from pytest_flowbudget._kinds.tally.scenario import Operation, TallyScenario
-from pytest_flowbudget._kinds.tally.shrinking import play, smallest_case
+from pytest_flowbudget._kinds.tally.scenario import Operation, TallyScenario, to_json
+from pytest_flowbudget._kinds.tally.shrinking import TallyCase, play, smallest_case
 from pytest_flowbudget._kinds.tally.subject import Handler
+from pytest_flowbudget._values.errors import Crash, NoVerdict
+from pytest_flowbudget._values.failure import Failure
 
 _ENOUGH_FAILING_SCENARIOS = 5
 
@@ -40,12 +42,35 @@ class TallyContext(CheckContext):
         self.observed()
         if case is None:
             return False
-        found = failure(smallest_case(self._sandbox, case))
+        if case.is_costly:
+            self._add(self._cause_of_hang(case))
+            raise GiveUp
+        seen = (symptom(case),)
+        if self.repeats(seen, lambda: play(self._sandbox, scenario)):
+            self._add(failure(smallest_case(self._sandbox, case)))
+        else:
+            self._add(Failure(seen, story(case), to_json(case.scenario), repeats=False))
+        return True
+
+    def _add(self, found: Failure) -> None:
         if not self._has_found(*found.requirements):
             self.failures.append(found)
-        if case.is_costly:
-            raise GiveUp
-        return True
+
+    def _cause_of_hang(self, case: TallyCase) -> Failure:
+        """A hang is a broken requirement only if it repeats, and a control does not hang."""
+
+        def hangs(scenario: TallyScenario) -> bool:
+            again = play(self._sandbox, scenario)
+            return bool(again and again.is_costly)
+
+        confirmed = self._sandbox.history.confirmed
+        requirement, control = hang_control(case.scenario)
+        if control and not hangs(control):
+            key = f"{requirement}, by a hang"
+            if key in confirmed or hangs(case.scenario):  # Each replay costs a time-out.
+                confirmed.add(key)
+                return Failure((requirement,), story(case), to_json(case.scenario))
+        raise NoVerdict(story(case), to_json(case.scenario))
 
     def replay(self, scenario: TallyScenario) -> Replay:
         self.examine(scenario)
@@ -66,12 +91,17 @@ class TallyContext(CheckContext):
         return self._draw(strategies.scenarios, (self.implementation.unsupported, unruly), share)
 
     @contextlib.contextmanager
-    def by_hand(self) -> Iterator[Handler]:
-        """For what operations cannot say."""
-        with self._sandbox.scenario() as call:
-            handler = Handler(self.implementation, call)
-            with handler.exits:
-                yield handler
+    def by_hand(self, *like: Operation) -> Iterator[Handler]:
+        """For what operations cannot say. If it hangs, those that it is `like` may tell why."""
+        try:
+            with self._sandbox.scenario() as call:
+                handler = Handler(self.implementation, call)
+                with handler.exits:
+                    yield handler
+        except Crash as crash:
+            if crash.costly and like:
+                self.play(*like)
+            raise
 
 
 def _confirm(scenario: TallyScenario, consumed: float | None, fired: bool | None) -> None:

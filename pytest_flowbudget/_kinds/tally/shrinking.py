@@ -46,20 +46,27 @@ def crashed(scenario: TallyScenario, crash: Crash) -> TallyCase:
 
 
 def smallest_case(sandbox: Sandbox, case: TallyCase) -> TallyCase:
+    has_hung = case.is_costly
+
+    def attempt(scenario: TallyScenario) -> TallyCase | None:
+        """A hang is another fault, and ends the search: each would cost a time-out."""
+        nonlocal has_hung
+        again = None if has_hung else play(sandbox, scenario)
+        has_hung |= bool(again and again.is_costly)
+        return None if has_hung else again
+
     def still_failing(scenario: TallyScenario) -> TallyCase | None:
-        again = play(sandbox, scenario)
+        again = attempt(scenario)
         return again if again and again.mismatch.aspect == case.mismatch.aspect else None
 
-    if case.is_costly:
-        return case
     if not case.scenario.watch:  # Watched, it may go wrong sooner, and so more plainly.
-        case = play(sandbox, replace(case.scenario, watch=True)) or case
+        case = attempt(replace(case.scenario, watch=True)) or case
     smallest = shrink(case, _simpler, still_failing)
     operations = smallest.scenario.operations
     if any(operation.then for operation in operations):
         # What a listener does may only disguise a fault that shows in another way without it.
         plain = tuple(listen() if operation.then else operation for operation in operations)
-        if undisguised := play(sandbox, replace(smallest.scenario, operations=plain)):
+        if undisguised := attempt(replace(smallest.scenario, operations=plain)):
             return smallest_case(sandbox, undisguised)
     return smallest
 
