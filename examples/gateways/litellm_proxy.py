@@ -32,7 +32,7 @@ def connect(limit, provider):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = free.getsockname()
     argv = [LITELLM, "--config", path, "--host", address[0], "--port", str(address[1])]
-    with subprocess.Popen([*argv, "--telemetry", "False"], env=os.environ | OFFLINE) as proxy:
+    with subprocess.Popen(argv, env=os.environ | OFFLINE) as proxy:
         try:
             while not is_listening(address):
                 if proxy.poll() is not None:
