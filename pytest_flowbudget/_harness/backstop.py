@@ -5,15 +5,18 @@ itself, and does so only if it is ours to end.
 """
 
 import atexit
+import contextlib
 import faulthandler
 import math
 import os
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NoReturn
 
 GRACE_S = 3.0
+real_exit = os._exit
 
 
 def _ignore(deadline: float | None) -> None:
@@ -31,7 +34,7 @@ class SelfDestruct:
         global set_deadline
         self._stderr = os.dup(2)  # As it is now, before pytest captures it.
         self._fires_at: float | None = None
-        self._was_used = False
+        self.was_used = False
         self._previous, set_deadline = set_deadline, self._set
 
     def close(self, status: int) -> None:
@@ -39,7 +42,7 @@ class SelfDestruct:
         global set_deadline
         set_deadline = self._previous
         os.close(self._stderr)
-        if self._was_used and _has_other_threads():
+        if self.was_used and _has_other_threads():
             timer = threading.Timer(GRACE_S, _exit_if_held_up, [status])
             timer.daemon = True
             threading._register_atexit(timer.start)  # type: ignore[attr-defined]
@@ -51,9 +54,28 @@ class SelfDestruct:
             self._fires_at = None
         # Arming starts a thread, so a deadline that has barely moved is left as it is.
         elif not self._fires_at or abs(deadline + GRACE_S + 1 - self._fires_at) > 1:
-            self._fires_at, self._was_used = deadline + GRACE_S + 1, True
+            self._fires_at, self.was_used = deadline + GRACE_S + 1, True
             seconds = max(self._fires_at - time.monotonic(), GRACE_S)
             faulthandler.dump_traceback_later(seconds, file=self._stderr, exit=True)
+
+
+@contextlib.contextmanager
+def exit_guarded(halt: Callable[[str], NoReturn]) -> Iterator[None]:
+    """`os._exit(0)` would end pytest with success. A fork of the implementation's may exit."""
+    before, pid = os._exit, os.getpid()
+
+    def guarded(status: int) -> NoReturn:
+        if os._exit is not guarded:  # `from os import _exit` has kept an earlier guard.
+            os._exit(status)
+        if os.getpid() != pid:
+            real_exit(status)
+        halt(f"exited with status {status}")
+
+    os._exit = guarded
+    try:
+        yield
+    finally:
+        os._exit = before
 
 
 def _has_other_threads() -> bool:

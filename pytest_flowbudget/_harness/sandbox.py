@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
 from pytest_flowbudget._harness import leftovers
+from pytest_flowbudget._harness.backstop import exit_guarded
 from pytest_flowbudget._harness.calls import Caller
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.watchdog import Watchdog
@@ -93,7 +93,7 @@ class Sandbox:
                 contextlib.chdir(self.scratch()),
                 contextlib.redirect_stdout(_Metered(sys.stdout, self._print)),
                 contextlib.redirect_stderr(_Metered(sys.stderr, self._print)),
-                self._exit_guarded(),
+                exit_guarded(self.halt),
                 watchdog.watching(seconds, self._hung, child.interrupt if child else None),
                 contextlib.closing(Caller(self.implementation, watchdog.progress)) as call,
             ):
@@ -129,22 +129,6 @@ class Sandbox:
         why = f"timed out: nothing happened for {seconds:.3g} s (see --flowbudget-timeout)"
         self._halt = self._halt or Timeout(why, stack=_stacks_of_other_threads())
         raise self._halt
-
-    @contextlib.contextmanager
-    def _exit_guarded(self) -> Iterator[None]:
-        """`os._exit(0)` would end pytest with success. A fork of the implementation's may exit."""
-        leave, pid = os._exit, os.getpid()
-
-        def guarded(status: int) -> NoReturn:
-            if os.getpid() != pid:
-                leave(status)
-            self.halt(f"exited with status {status}")
-
-        os._exit = guarded
-        try:
-            yield
-        finally:
-            os._exit = leave
 
     def _written_past_python(self) -> int:
         child = self.implementation.child

@@ -64,8 +64,7 @@ class Watchdog:
         if frame and any(_is_a_debuggers(each) for each, _ in traceback.walk_stack(frame)):
             self.allow(math.inf)
         if self.waits_for_imports and len(sys.modules) != self._modules:
-            self.allowed_s = max(self.allowed_s, self.start_up_s)
-            self._tell_the_backstop()
+            self.allow(max(self.allowed_s, self.start_up_s))
         return min(self._heard_at + self.allowed_s - time.monotonic(), self.timeout_s)
 
     @contextlib.contextmanager

@@ -34,7 +34,6 @@ _LONGEST_IDLE_S = 600
 _MOST_WRITTEN = 50_000_000
 _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 _STOP = "stop"
-_exit = os._exit  # The sandbox stands in for it during a scenario.
 
 
 def can_fork() -> bool:
@@ -160,7 +159,7 @@ class Worker(Generic[_Request, _Answer]):
             except BaseException:
                 traceback.print_exc()
             finally:
-                _exit(1)
+                backstop.real_exit(1)
         leftovers.track(self._pid)
         requests.close()
         answers.close()
@@ -193,7 +192,7 @@ class Worker(Generic[_Request, _Answer]):
                 except BaseException as raised:
                     error = _portable(raised)
             if os.getpid() != pid:  # The implementation forked, and its fork came back here.
-                _exit(0)
+                backstop.real_exit(0)
             _send(answers, (answer, error, relay))
 
 

@@ -1,5 +1,6 @@
 """The kit's checks as pytest items, in a directory named flowbudget/ that is not on disk."""
 
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -7,10 +8,13 @@ from typing import Any
 import pytest
 
 from pytest_flowbudget._harness.checks import Check
+from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._pytest.options import Options
 from pytest_flowbudget._pytest.replays import save_replay
-from pytest_flowbudget._reports.document import Record, with_replay
+from pytest_flowbudget._reports.record import Record, with_replay
 from pytest_flowbudget._running.runner import Result, Runner
+from pytest_flowbudget._values.failure import Failure
+from pytest_flowbudget.conformance.requirements import is_must
 
 DIRECTORY = "flowbudget"
 
@@ -35,6 +39,22 @@ def is_selected(check: Check, implementation: str, selection: str) -> bool:
     return selection in (node, f"{DIRECTORY}/{check.id}") or node.startswith(tuple(prefixes))
 
 
+def blank_record(check: Check, implementation: Implementation) -> Record:
+    """Of a check that has given no result."""
+    return Record(
+        id=check.id,
+        nodeid=node_id(check, implementation.name),
+        kind=str(check.kind_for(implementation.kinds)),
+        requirements=[],
+        outcome="error",
+        message="",
+        optional=False,
+        failures=[],
+        known=[],
+        notes=[],
+    )
+
+
 class CheckItem(pytest.Item):
     """No function item, so that the user's fixtures and naming rules have no hold on it."""
 
@@ -48,7 +68,7 @@ class CheckItem(pytest.Item):
         self._runner = runner
         self._options = options
         self._implementation = runner.implementation
-        self.record = self._record(Result("error", ()))
+        self.record = blank_record(check, runner.implementation)
         self.extra_keyword_matches.update([check.file_name, *check.requirements])
         quick = "flowbudget_quick" if check.is_quick else None
         for marker in filter(None, ["flowbudget", check.marker, quick]):
@@ -61,44 +81,57 @@ class CheckItem(pytest.Item):
         __tracebackhide__ = True
         result = self._runner.run(self._check)
         record = self.record = self._record(result)
-        if result.failures and (reason := self._excuse(result)):
-            record["outcome"] = "known_failure"
-            pytest.xfail(f"known failure: {reason}")
-        elif result.outcome == "unsupported":
+        reasons = self._excuses(result)
+        record["known"] = list(reasons)
+        unexcused = [id for id in result.requirements if id not in reasons]
+        if result.outcome == "unsupported":
             pytest.skip(result.message)
-        elif result.outcome == "advisory" and not self._options.strict:
-            pytest.xfail(f"advisory: {', '.join(result.requirements)}")
-        elif result.outcome != "passed":
+        elif result.outcome == "error" or result.failures and any(map(self._counts, unexcused)):
+            if result.outcome == "failed" and not any(map(is_must, unexcused)):
+                record["outcome"] = "advisory"
             pytest.fail(record["message"], pytrace=False)
+        elif reasons:
+            record["outcome"] = "known_failure"
+            pytest.xfail(f"known failure: {'; '.join(dict.fromkeys(reasons.values()))}")
+        elif result.failures:
+            pytest.xfail(f"advisory: {', '.join(unexcused)}")
 
-    def _excuse(self, result: Result) -> str | None:
-        options, name = self._options, self._implementation.name
-        reason = options.baseline and options.baseline.excuse(
-            name, self._check, result.requirements
-        )
-        fails_the_run = result.outcome == "failed" or options.strict
-        return reason or (
-            "now in the baseline" if options.update_baseline and fails_the_run else None
-        )
+    def _counts(self, requirement: str) -> bool:
+        return is_must(requirement) or self._options.strict
+
+    def _excuses(self, result: Result) -> dict[str, str]:
+        """An update leaves out what does not repeat, or the next run would find the line stale."""
+        if not self._options.baseline:
+            return {}
+        steady = (id for each in result.failures if each.repeats for id in each.requirements)
+        added = filter(self._counts, steady) if self._options.update_baseline else ()
+        listed = self._options.baseline.excuses(self._implementation.name, self.record)
+        return dict.fromkeys(added, "now in the baseline") | listed
 
     def _record(self, result: Result) -> Record:
-        failures = []
-        for failure in result.failures:
-            told: dict[str, Any] = {
-                "requirements": list(failure.requirements),
-                "text": failure.text,
-            }
-            if failure.scenario:
-                told["scenario"] = failure.scenario
-                told["replay"] = save_replay(self.config, self._implementation, failure)
-            failures.append(told | ({"chart": failure.chart} if failure.chart else {}))
-        return Record(
-            id=self._check.id,
-            nodeid=self.nodeid,
-            kind=str(self._check.kind_for(self._implementation.kinds)),
-            requirements=list(result.requirements),
-            outcome=result.outcome,
-            message=result.message or "\n\n".join(map(with_replay, failures)),
-            optional=result.optional,
-            failures=failures,
-        )
+        failures = list(map(self._told, result.failures))
+        texts = [result.message, *map(with_replay, failures)]
+        if result.scenario:
+            texts[0] += f"\nreplay: {self._replay('error', result.scenario)}"
+        return blank_record(self._check, self._implementation) | {
+            "requirements": list(result.requirements),
+            "outcome": result.outcome,
+            "message": "\n\n".join(filter(None, texts)),
+            "optional": result.optional,
+            "failures": failures,
+            "notes": list(result.notes),
+        }
+
+    def _told(self, failure: Failure) -> dict[str, Any]:
+        named = list(failure.requirements)
+        told: dict[str, Any] = {"requirements": named, "text": failure.text}
+        told["repeats"] = failure.repeats
+        if failure.overspend:
+            told["overspend"] = "unbounded" if failure.overspend == math.inf else failure.overspend
+        if failure.scenario:
+            told["scenario"] = failure.scenario
+            told["replay"] = self._replay(named[0], failure.scenario)
+        return told | ({"chart": failure.chart} if failure.chart else {})
+
+    def _replay(self, label: str, scenario: dict[str, Any]) -> str:
+        return save_replay(self.config, self._implementation, label, scenario)

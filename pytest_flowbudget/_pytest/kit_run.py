@@ -1,7 +1,6 @@
 """The hooks of a pytest run that has the kit in it."""
 
 import os
-from collections import defaultdict
 from collections.abc import Generator
 from typing import Any
 
@@ -11,14 +10,15 @@ from pytest_flowbudget._harness.backstop import SelfDestruct
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._pytest.items import DIRECTORY, CheckItem, as_node_id, is_selected, node_id
 from pytest_flowbudget._pytest.options import read_options
-from pytest_flowbudget._pytest.selection import selected
+from pytest_flowbudget._pytest.results import Results
+from pytest_flowbudget._pytest.selection import selected, used_by
 from pytest_flowbudget._pytest.terminal import one_failure_for_each_cause, write_summary
-from pytest_flowbudget._reports.document import Record, build_document
+from pytest_flowbudget._reports.document import describe, shows_nothing
 from pytest_flowbudget._reports.writing import write_report
 from pytest_flowbudget._running.catalog import checks_for
 from pytest_flowbudget._running.runner import Runner
 from pytest_flowbudget._values.errors import InputError
-from pytest_flowbudget._values.text import printable, printable_lines
+from pytest_flowbudget._values.text import counted, printable, printable_lines
 
 _LONGEST_CAPTURE = 8000
 _STATUS = {
@@ -34,9 +34,8 @@ class KitRun:
         paths_given = config.args_source is pytest.Config.ArgsSource.ARGS
         self._is_left_out = paths_given and not (config.option.flowbudget_impl or self._selections)
         self._implementations: list[Implementation] = []
-        self._records: dict[str, Record] = {}
+        self._results = Results([])
         self._document: dict[str, Any] | None = None
-        self._problems: list[str] = []
         self._runners: list[Runner] = []
         self._backstop = SelfDestruct()
         self._session: pytest.Session | None = None
@@ -58,6 +57,8 @@ class KitRun:
         except InputError as error:
             raise pytest.UsageError(printable_lines(str(error))) from None
         self._implementations = selected(self._config)
+        self._backstop.was_used = False  # Loading alone leaves no thread of ours to end.
+        self._results = Results(self._implementations)
         checks = [(c, i.name) for i in self._implementations for c in checks_for(i.kinds)]
         for selection in self._selections:
             exists = selection == DIRECTORY or os.path.exists(selection.partition("::")[0])
@@ -117,6 +118,13 @@ class KitRun:
             )
         ]
 
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._results.expect([item.nodeid for item in session.items])
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        self._results.expect(ids)
+
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
         """Inside pytest-cov's wrapper, so that a worker's coverage is there when it reports."""
@@ -142,13 +150,19 @@ class KitRun:
                 item.record["message"] = item.record["message"] or report.longreprtext
                 # An attribute of the report, which is how it gets from an xdist worker to here.
                 vars(report)["flowbudget"] = item.record
+        elif report.when == "call" and not report.skipped:
+            vars(report)["flowbudget_used"] = used_by(item)
         return report
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if record := getattr(report, "flowbudget", None):
-            self._records[report.nodeid] = record
-        elif report.failed and report.nodeid.startswith(f"{DIRECTORY}/"):
-            self._problems.append(f"{report.nodeid} ended with no result")  # A worker died in it.
+        if not hasattr(self._config, "workerinput"):
+            self._results.add(report)
+
+    def pytest_runtest_logfinish(self) -> None:
+        reporter = self._config.pluginmanager.get_plugin("terminalreporter")
+        if reporter and (progress := self._results.progress()):
+            reporter.write(f"\n{progress}\n", flush=True)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> object:
@@ -160,35 +174,46 @@ class KitRun:
         only_looking = option.collectonly or option.showfixtures or option.setuponly
         if not self._implementations or only_looking or hasattr(self._config, "workerinput"):
             return
-        records: dict[str, list[Record]] = defaultdict(list)
-        for implementation in self._implementations:
-            nodes = (
-                node_id(check, implementation.name) for check in checks_for(implementation.kinds)
-            )
-            records[implementation.name] += filter(None, map(self._records.get, nodes))
-        self._document = build_document(self._implementations, records, self._options.settings)
-        self._problems += self._conclude(self._document, records)
-        if self._problems and session.exitstatus == pytest.ExitCode.OK:
-            session.exitstatus = pytest.ExitCode.TESTS_FAILED
-
-    def _conclude(self, document: dict[str, Any], records: dict[str, list[Record]]) -> list[str]:
-        """Write the files. Returns what else must fail the run."""
-        problems = [
-            f"{name} passed no check at all, so this run shows nothing"
-            for name, results in records.items()
-            if not any(record["outcome"] in ("passed", "failed", "error") for record in results)
-        ]
-        baseline = self._options.baseline
+        self._document = self._describe_the_run()
+        problems = self._document["problems"]
+        if self._results.unfinished and session.exitstatus == pytest.ExitCode.OK:
+            left = counted(self._results.unfinished, "check")
+            problems.append(f"the run ended early, with {left} still to go")
         try:
-            if baseline and self._options.update_baseline:
-                baseline.update(self._implementations, records)
-            elif baseline:
-                problems += baseline.stale_lines(self._implementations, records)
-            for path in self._options.reports:
-                write_report(path, document | {"problems": problems})
+            self._write_files(self._document)
         except OSError as error:
             problems.append(f"cannot write {error.filename}: {error.strerror}")
-        return problems
+        if problems and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    def _describe_the_run(self) -> dict[str, Any]:
+        results, settings = self._results, self._options.settings
+        is_quick = "flowbudget_quick" in self._config.option.markexpr and results.are_all_quick
+        described, problems = [], []
+        for each in self._implementations:
+            best = "partial" if is_quick else "conforms"
+            if each.name not in results.used and shows_nothing(each, results.of(each)):
+                problems.append(f"{each.name} passed no check at all, so this run shows nothing")
+                best = "fails"
+            described.append(describe(each, results.of(each), best_verdict=best))
+        return {
+            "version": 1,
+            "seed": settings.seed,
+            "examples": settings.examples,
+            "quick": is_quick,
+            "implementations": described,
+            "problems": problems,
+        }
+
+    def _write_files(self, document: dict[str, Any]) -> None:
+        baseline = self._options.baseline
+        records = {each["name"]: each["checks"] for each in document["implementations"]}
+        if baseline and self._options.update_baseline:
+            baseline.update(self._implementations, records)
+        elif baseline:
+            document["problems"] += baseline.stale_lines(self._implementations, records)
+        for path in self._options.reports:
+            write_report(path, document)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> Generator[None, None, None]:
@@ -196,5 +221,12 @@ class KitRun:
             return (yield)
         with one_failure_for_each_cause(terminalreporter, self._document):
             yield
-        write_summary(terminalreporter, self._document, self._problems, self._options)
+        remarks = []
+        if self._options.baseline and self._options.update_baseline:
+            remarks.append(f"baseline written: {self._options.baseline.path}")
+        if self._document["quick"]:
+            remarks.append("this was a quick run: the whole kit finds more")
+        elif self._results.is_slow:
+            remarks.append("for a quicker verdict, add -m flowbudget_quick")
+        write_summary(terminalreporter, self._document, remarks)
         return None

@@ -7,23 +7,25 @@ import shlex
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import pytest
 
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._pytest.selection import base_folder
-from pytest_flowbudget._values.failure import Failure
 from pytest_flowbudget._values.text import printable
 
 _FOLDER = ".flowbudget"
 _join = subprocess.list2cmdline if os.name == "nt" else shlex.join
 
 
-def save_replay(config: pytest.Config, implementation: Implementation, failure: Failure) -> str:
+def save_replay(
+    config: pytest.Config, implementation: Implementation, label: str, scenario: dict[str, Any]
+) -> str:
     """Returns the command. The name holds a digest, so that no failure overwrites another."""
-    text = json.dumps(failure.scenario, indent=2, allow_nan=False) + "\n"
+    text = json.dumps(scenario, indent=2, allow_nan=False) + "\n"
     digest = hashlib.sha256(text.encode()).hexdigest()[:6]
-    name = f"{failure.requirements[0].replace('.', '-')}-{digest}.scenario.json"
+    name = f"{label.replace('.', '-')}-{digest}.scenario.json"
     base, path = base_folder(config), Path(_FOLDER, name)
     try:
         (base / _FOLDER).mkdir(exist_ok=True)

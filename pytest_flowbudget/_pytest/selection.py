@@ -51,6 +51,13 @@ def named_adapters(config: pytest.Config) -> dict[str, object]:
     return named
 
 
+def used_by(item: pytest.Item) -> str | None:
+    """The name of the implementation that a test of the user's was handed."""
+    given = getattr(item, "funcargs", None) or {}
+    is_used = "flowbudget_adapter" in given or "flowbudget_run" in given
+    return given[FIXTURE].name if is_used and FIXTURE in given else None
+
+
 def run_once_for_each(metafunc: pytest.Metafunc) -> None:
     markers = metafunc.definition.iter_markers("flowbudget_needs")
     needed = {feature for marker in markers for feature in marker.args}

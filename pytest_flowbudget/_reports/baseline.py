@@ -1,147 +1,181 @@
-"""Known failures: one check a line, with the requirements that it may break, and a reason."""
+"""Known failures: which ones a baseline excuses, which of its lines are stale, and its update."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from pytest_flowbudget._harness.checks import Check
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._reports.document import Record
+from pytest_flowbudget._reports.baseline_file import EVERY, BaselineFile, Line, parse
+from pytest_flowbudget._reports.record import Record, broken_in
 from pytest_flowbudget._running.catalog import checks_for
 from pytest_flowbudget._values.errors import InputError
 from pytest_flowbudget._values.json_text import read_text
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
-_FORMAT = 1
-_FORMAT_LINE = re.compile(r"#\s*flowbudget\s+baseline,\s+format\s+([0-9]{1,9})")
-_SECTION = re.compile(r"\[\s*([^\s\]]+)\s*\]")
-_EVERY = ""
+# The release that wrote format 1 gave some findings other names than they have now. These are the
+# beginnings of the old names, and of those that each may have become.
+_ANY_CAUSE = ("gate.", "window.", "spend.")
+_RENAMED = {
+    **dict.fromkeys(("gate.equality", "gate.under", "gate.refusal", "window."), _ANY_CAUSE),
+    **dict.fromkeys(("gate.", "spend.", "journal.order"), ("gate.exceeded",)),
+}
+_BY_CHANCE = "(only generated checks find it)"
 
 
 @dataclass(frozen=True)
-class _Line:
-    requirements: tuple[str, ...]
-    reason: str
-    number: int = 0
-    comments: tuple[str, ...] = ()
-
-
 class Baseline:
-    """Lines above any `[name]` hold for every implementation; those below, for that one."""
-
-    def __init__(self, path: Path, usual_examples: bool) -> None:
-        self.path = path
-        # At another seed or depth, a generated check may meet any of the known defects, or none.
-        self._usual_examples = usual_examples
-        self._sections: dict[str, dict[str, _Line]] = {_EVERY: {}}
-        self._closing_comments: list[str] = []
+    path: Path
+    file: BaselineFile
+    # At another seed or depth, the generated checks may miss what they found before.
+    usual_examples: bool
 
     @classmethod
     def read(cls, path: Path, *, may_be_new: bool, usual_examples: bool) -> Self:
-        baseline = cls(path, usual_examples)
-        if path.exists():
-            baseline._parse(read_text(path))
-        elif not may_be_new:
+        if not path.exists() and not may_be_new:
             raise InputError(
                 f"{path}: no such baseline. Write it with --flowbudget-baseline-update."
             )
-        return baseline
+        return cls(path, parse(read_text(path) if path.exists() else "", path), usual_examples)
 
-    def excuse(self, name: str, check: Check, broken: Collection[str]) -> str | None:
-        """The line's reason, unless the check now breaks a requirement that it did not."""
+    def excuses(self, name: str, record: Record) -> dict[str, str]:
+        """The reason for each broken requirement that is listed, for whichever check."""
         lines = self._lines_for(name)
-        line = lines.get(check.id)
-        if line and set(line.requirements or REQUIREMENTS).issuperset(broken):
-            return line.reason
-        known = {id for other in lines.values() for id in other.requirements}
-        is_known = self._is_up_to_chance(check) and known.issuperset(broken)
-        return "listed for other checks" if is_known else None
-
-    def _is_up_to_chance(self, check: Check) -> bool:
-        return check.is_generated and not self._usual_examples
+        reasons = {id: _reason(line, id) for line in lines.values() for id in line.requirements}
+        if own := lines.get(record["id"]):
+            reasons |= dict.fromkeys(_excused_by(own, record), own.reason)
+        return {id: reasons[id] for id in broken_in(record) if id in reasons}
 
     def stale_lines(
         self, implementations: list[Implementation], records: Mapping[str, list[Record]]
     ) -> Iterator[str]:
-        for implementation in implementations:
-            name = implementation.name
-            ids = {check.id: check for check in checks_for(implementation.kinds)}
-            outcomes = {record["id"]: record["outcome"] for record in records[name]}
-            for id, line in self._lines_for(name).items():
-                news = {"passed": "now passes", "unsupported": "is now unsupported"}.get(
-                    outcomes.get(id, "")
-                )
-                if id not in ids or news and not self._is_up_to_chance(ids[id]):
-                    problem = f"{id} {news or 'matches no check'} for {name}"
+        for each in implementations:
+            run = _Run(each, records[each.name], self._lines_for(each.name), self.usual_examples)
+            for line in run.lines.values():
+                if news := run.why_stale(line):
+                    problem = f"{line.key} {news} for {each.name}"
                     yield f"{self.path}:{line.number}: stale baseline line: {problem}; remove it"
 
     def update(
         self, implementations: list[Implementation], records: Mapping[str, list[Record]]
     ) -> None:
-        """Keeps reasons and comments, and the lines of checks that did not run."""
-        by_name = len(implementations) > 1 or len(self._sections) > 1
-        updated = {each.name: self._updated(each, records[each.name]) for each in implementations}
-        self._sections[_EVERY] = {} if by_name else updated.popitem()[1]
-        self._sections |= updated
+        """Keeps reasons and comments, and the lines that were not fully checked."""
+        sections = self.file.sections
+        by_name = len(implementations) > 1 or len(sections) > 1
+        runs = (
+            _Run(each, records[each.name], self._lines_for(each.name), self.usual_examples)
+            for each in implementations
+        )
+        updated = {run.name: run.updated_lines() for run in runs}
+        sections[EVERY] = {} if by_name else updated.popitem()[1]
+        sections |= updated
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.path.write_text("".join(f"{line}\n" for line in self._text()), "utf-8")
+        self.path.write_text(self.file.text(), "utf-8")
 
-    def _updated(self, implementation: Implementation, records: list[Record]) -> dict[str, _Line]:
-        old, by_id = self._lines_for(implementation.name), {r["id"]: r for r in records}
-        lines = {}
-        for check in checks_for(implementation.kinds):
-            record, before = by_id.get(check.id), old.get(check.id)
-            if record and record["outcome"] == "known_failure":
-                broken = tuple(record["requirements"])
-                reason = " ".join(f"Broken: {REQUIREMENTS[id].title}" for id in broken)
-                if before and set(before.requirements or broken) >= set(broken):
-                    reason = before.reason
-                lines[check.id] = _Line(broken, reason, comments=before.comments if before else ())
-            elif before and (record is None or record["outcome"] == "error"):
-                lines[check.id] = before
-        return lines
+    def _lines_for(self, name: str) -> dict[str, Line]:
+        return self.file.sections[EVERY] | self.file.sections.get(name, {})
 
-    def _lines_for(self, name: str) -> dict[str, _Line]:
-        return self._sections[_EVERY] | self._sections.get(name, {})
 
-    def _text(self) -> Iterator[str]:
-        yield f"# flowbudget baseline, format {_FORMAT}"
-        for name, lines in self._sections.items():
-            if name != _EVERY:
-                yield f"\n[{name}]"
-            for id, line in lines.items():
-                yield from line.comments
-                yield f"{id}  {', '.join(line.requirements)}  # {line.reason}"
-        yield from self._closing_comments
+class _Run:
+    """One implementation's lines, beside what this run found."""
 
-    def _parse(self, text: str) -> None:
-        section, comments = self._sections[_EVERY], list[str]()
-        for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-            if version := _FORMAT_LINE.fullmatch(line):
-                if int(version[1]) > _FORMAT:
-                    raise self._error(
-                        number, f"format {version[1]} needs a newer pytest-flowbudget"
-                    )
-            elif line.startswith("#"):
-                comments.append(line)
-            elif heading := _SECTION.fullmatch(line):
-                section = self._sections.setdefault(heading[1], {})
-            elif line:
-                fields, _, reason = line.partition("#")
-                id, *requirements = fields.replace(",", " ").split() or [""]
-                if "::" not in id or not reason.strip():
-                    raise self._error(number, "expected CHECK_ID REQUIREMENTS # reason")
-                if id in section:
-                    raise self._error(number, f"{id} is also on line {section[id].number}")
-                for unknown in set(requirements) - REQUIREMENTS.keys():
-                    raise self._error(number, f"{unknown} is no requirement")
-                section[id] = _Line(tuple(requirements), reason.strip(), number, tuple(comments))
-                comments = []
-        self._closing_comments = comments
+    def __init__(
+        self,
+        implementation: Implementation,
+        records: Sequence[Record],
+        lines: dict[str, Line],
+        usual_examples: bool,
+    ) -> None:
+        self.name, self.lines = implementation.name, lines
+        self._checks = {check.id: check for check in checks_for(implementation.kinds)}
+        self._records = {record["id"]: record for record in records}
+        self._broken = {id for record in records for id in broken_in(record)}
+        self._usual_examples = usual_examples
 
-    def _error(self, number: int, problem: str) -> InputError:
-        return InputError(f"{self.path}:{number}: {problem}")
+    def why_stale(self, line: Line) -> str | None:
+        if not self._deciding_checks(line):
+            return "matches no check"
+        if not self._is_fully_checked(line) or not self._broken.isdisjoint(line.requirements):
+            return None
+        if not line.check:
+            passed = (r for r in self._records.values() if r["outcome"] == "passed")
+            return "now holds" if any(line.key in r["requirements"] for r in passed) else None
+        # Which checks show a fault, and under which name, may change with a release of the kit.
+        in_use = (other for other in self.lines.values() if self._excused_by(other))
+        if any(set(other.requirements) & set(line.requirements) for other in in_use):
+            return None
+        return "now passes" if self._records[line.check]["outcome"] == "passed" else None
+
+    def updated_lines(self) -> dict[str, Line]:
+        undecided = {
+            key: line
+            for key, line in self.lines.items()
+            if self._deciding_checks(line) and not self._is_fully_checked(line)
+        }
+        known = {id for record in self._records.values() for id in record["known"]}
+        lines = undecided | {id: self._line_for(id) for id in REQUIREMENTS if id in known}
+        # The old order stays. A comment on a check's line goes to the first line that replaces it.
+        ordered = {key: lines[key] for key in self.lines if key in lines} | lines
+        for old in (line for key, line in self.lines.items() if key not in ordered):
+            heirs = (id for id in (*old.requirements, *self._excused_by(old)) if id in ordered)
+            if heir := next(heirs, None):
+                comments = ordered[heir].comments + old.comments
+                ordered[heir] = replace(ordered[heir], comments=comments)
+        return ordered
+
+    def _line_for(self, id: str) -> Line:
+        """Its own line, if it has one, with the reasons of the checks' lines that it replaces."""
+        own = self.lines.get(id) or Line(None, (id,), "")
+        theirs = (
+            _reason(line, id)
+            for line in self.lines.values()
+            if id in (*line.requirements, *self._excused_by(line))
+        )
+        reasons = [own.reason, *(reason for reason in theirs if reason not in own.reason)]
+        finders = (check for check, record in self._records.items() if id in broken_in(record))
+        by_chance = all(self._checks[check].is_generated for check in finders)
+        default = f"Broken: {REQUIREMENTS[id].title} {_BY_CHANCE * by_chance}".rstrip()
+        return replace(own, reason="; ".join(dict.fromkeys(filter(None, reasons))) or default)
+
+    def _excused_by(self, line: Line) -> list[str]:
+        record = self._records.get(line.check or "")
+        return _excused_by(line, record) if record else []
+
+    def _deciding_checks(self, line: Line) -> list[str]:
+        """Any check of a kind may name any requirement that binds it."""
+        if line.check:
+            return [line.check] if line.check in self._checks else []
+        kinds = REQUIREMENTS[line.key].binds
+        return [id for id, check in self._checks.items() if check.kind_for(kinds)]
+
+    def _is_fully_checked(self, line: Line) -> bool:
+        by_chance = (
+            self._checks[line.check].is_generated if line.check else _BY_CHANCE in line.reason
+        )
+        records = map(self._records.get, self._deciding_checks(line))
+        all_ran = all(record and record["outcome"] != "error" for record in records)
+        return all_ran and (self._usual_examples or not by_chance)
+
+
+def _excused_by(line: Line, record: Record) -> list[str]:
+    """What a check's own line excuses: its requirements, and what they are now called."""
+    broken = broken_in(record)
+    gone = [id for id in line.requirements if id not in broken]
+    new_names = [new for old, new in _RENAMED.items() for id in gone if id.startswith(old)]
+    excused = []
+    for named in (failure["requirements"] for failure in record["failures"]):
+        if not line.requirements or any(
+            id in line.requirements or any(map(id.startswith, new_names)) for id in named
+        ):
+            excused += named  # One finding may have gained a second name.
+    return excused
+
+
+def _reason(line: Line, id: str) -> str:
+    """A line with several requirements may give a reason for each, in turn."""
+    parts = line.reason.split("; ")
+    if len(parts) == len(line.requirements) and id in line.requirements:
+        return parts[line.requirements.index(id)]
+    return line.reason

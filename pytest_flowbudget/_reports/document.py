@@ -1,82 +1,78 @@
 """The results of a run as one document: the JSON report, and the source of every other."""
 
-import platform
 from collections import defaultdict
-from collections.abc import Mapping
-from importlib import metadata
-from typing import Any, TypedDict
+from collections.abc import Iterable
+from typing import Any
 
 from pytest_flowbudget._harness.checks import Check
-from pytest_flowbudget._harness.context import Settings
 from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._reports.record import Record
 from pytest_flowbudget._running.catalog import checks_for
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 
-_GRAVITY = ("failed", "known_failure", "advisory")
+_GRAVITY = ("failed", "advisory", "known_failure")
+# Reasons that begin so are lists, and are told as one.
+_LISTS = ("unsupported: ", "not claimed: ", "the adapter has no ")
+_Results = list[tuple[Check, Record | None]]
 
 
-class Record(TypedDict):
-    """One check on one implementation. `optional`: unsupported, at no cost to the verdict."""
-
-    id: str
-    nodeid: str
-    kind: str
-    requirements: list[str]
-    outcome: str
-    message: str
-    optional: bool
-    failures: list[dict[str, Any]]
+def shows_nothing(implementation: Implementation, records: list[Record]) -> bool:
+    """Nothing passed. A selection of checks may fairly hold only known failures."""
+    outcomes = {record["outcome"] for record in records}
+    if len(records) < len(checks_for(implementation.kinds)):
+        return outcomes <= {"unsupported"}
+    return outcomes <= {"unsupported", "known_failure", "advisory"}
 
 
-def with_replay(failure: Mapping[str, Any]) -> str:
-    return str(failure["text"]) + (f"\nreplay: {failure['replay']}" if "replay" in failure else "")
-
-
-def build_document(
-    implementations: list[Implementation], records: Mapping[str, list[Record]], settings: Settings
+def describe(
+    implementation: Implementation, records: list[Record], *, best_verdict: str
 ) -> dict[str, Any]:
-    return {
-        "version": 1,
-        "seed": settings.seed,
-        "examples": settings.examples,
-        "implementations": [_implementation(each, records[each.name]) for each in implementations],
-    }
-
-
-def versions() -> dict[str, str]:
-    packages = ("pytest-flowbudget", "pytest", "hypothesis")
-    return {name: metadata.version(name) for name in packages} | {
-        "python": platform.python_version()
-    }
-
-
-def _implementation(implementation: Implementation, records: list[Record]) -> dict[str, Any]:
     by_id = {record["id"]: record for record in records}
     results = [(check, by_id.get(check.id)) for check in checks_for(implementation.kinds)]
     of_kind = {
         kind: [(check, record) for check, record in results if kind in check.kinds]
         for kind in implementation.kinds
     }
+    causes, designs = _causes(records), implementation.designs
+    standing = _standing(implementation, results, causes)
     return {
         "name": implementation.name,
         "source": implementation.source,
-        "verdicts": {kind: _verdict(of_kind[kind]) for kind in of_kind},
-        "causes": _causes(records),
-        "not_tested": [gap for kind in of_kind for gap in _gaps(kind, of_kind[kind])],
-        "requirements": _standing(implementation, results),
+        "verdicts": {
+            kind: _verdict(of_kind[kind], bool(designs[kind]), best_verdict) for kind in of_kind
+        },
+        "designs": list(dict.fromkeys(line for lines in designs.values() for line in lines)),
+        "notes": list(dict.fromkeys(note for record in records for note in record["notes"])),
+        "causes": causes,
+        "not_tested": [gap for kind in of_kind for gap in _gaps(kind, of_kind[kind], standing)],
+        "requirements": standing,
         "checks": records,
     }
 
 
-def _verdict(results: list[tuple[Check, Record | None]]) -> str:
+def merged(reasons: Iterable[str]) -> list[str]:
+    """ "unsupported: a" and "unsupported: a, b" are "unsupported: a, b"."""
+    lists: dict[str, set[str]] = defaultdict(set)
+    for reason in reasons:
+        start = _start_of(reason)
+        lists[start].update(reason.removeprefix(start).split(", "))
+    return [start + ", ".join(sorted(items)) for start, items in lists.items()]
+
+
+def _start_of(reason: str) -> str:
+    return next(filter(reason.startswith, _LISTS), reason)
+
+
+def _verdict(results: _Results, has_designs: bool, best: str) -> str:
     if any(record and record["outcome"] in ("failed", "error") for _, record in results):
         return "fails"
-    return "partial" if any(_leaves_a_must_open(*result) for result in results) else "conforms"
+    is_open = has_designs or any(_leaves_a_must_open(*result) for result in results)
+    return "partial" if is_open and best == "conforms" else best
 
 
 def _leaves_a_must_open(check: Check, record: Record | None) -> bool:
-    if record and record["outcome"] == "known_failure":
-        return any(map(is_must, record["requirements"]))
+    if record and record["known"]:
+        return any(map(is_must, record["known"]))
     skipped = record is None or record["outcome"] == "unsupported" and not record["optional"]
     return skipped and is_must(check.requirements[0])
 
@@ -87,73 +83,77 @@ def _why_not_tested(record: Record | None) -> str | None:
     return {"unsupported": record["message"], "known_failure": "baselined"}.get(record["outcome"])
 
 
-def _gaps(kind: str, results: list[tuple[Check, Record | None]]) -> list[dict[str, Any]]:
-    gaps: dict[str, list[list[str]]] = defaultdict(list)
+def _gaps(kind: str, results: _Results, standing: dict[str, str]) -> list[dict[str, Any]]:
+    """Each lists only the requirements that no other check tested."""
+    gaps: dict[str, list[tuple[str, Iterable[str]]]] = defaultdict(list)
     for check, record in results:
         if why := _why_not_tested(record):
-            named = (
-                record["requirements"] if record and why == "baselined" else check.requirements[:1]
-            )
-            gaps[why].append(list(named))
+            untested = [id for id in check.requirements if standing.get(id) == "untested"]
+            gaps[_start_of(why)].append((why, record and record["known"] or untested))
     return [
         {
             "kind": kind,
-            "why": why,
+            "why": merged(why for why, _ in checks)[0],
             "checks": len(checks),
-            "requirements": [id for id in REQUIREMENTS if any(id in named for named in checks)],
+            "requirements": [id for id in REQUIREMENTS if any(id in ids for _, ids in checks)],
         }
-        for why, checks in gaps.items()
+        for checks in gaps.values()
     ]
 
 
 def _causes(records: list[Record]) -> list[dict[str, Any]]:
-    """By requirement, with its shortest failure. The root cause trips most checks: it is first."""
+    """By requirement: first those that let the most through, then those that fail most checks."""
     found: dict[tuple[str, str], list[tuple[Record, dict[str, Any]]]] = defaultdict(list)
     for record in records:
         for failure in record["failures"]:
             for id in failure["requirements"]:
-                known = record["outcome"] == "known_failure"
-                outcome = "known_failure" if known else "failed" if is_must(id) else "advisory"
-                found[outcome, id].append((record, failure))
-    causes = []
-    # Whatever is wrong with the totals shows in every refusal too, so that one goes last.
-    rank = {
-        key: (_GRAVITY.index(key[0]), key[1] == "gate.refusal", -len(found[key])) for key in found
-    }
-    for outcome, id in sorted(found, key=rank.__getitem__):
-        record, failure = min(found[outcome, id], key=lambda pair: len(pair[0]["message"]))
+                level = "failed" if is_must(id) else "advisory"
+                found["known_failure" if id in record["known"] else level, id].append(
+                    (record, failure)
+                )
+    causes: list[dict[str, Any]] = []
+    for (outcome, id), pairs in found.items():
+        record, failure = min(
+            pairs, key=lambda p: (not p[1]["repeats"], -_overspend(p[1]), len(p[0]["message"]))
+        )
         causes.append(
             {
                 "requirement": id,
                 "title": REQUIREMENTS[id].title,
                 "outcome": outcome,
-                "checks": len({record["id"] for record, _ in found[outcome, id]}),
+                "checks": len({record["id"] for record, _ in pairs}),
                 "nodeid": record["nodeid"],
                 "failure": failure,
             }
         )
-    return causes
+    return sorted(
+        causes,
+        key=lambda c: (_GRAVITY.index(c["outcome"]), -_overspend(c["failure"]), -c["checks"]),
+    )
+
+
+def _overspend(failure: dict[str, Any]) -> float:
+    overspend = failure.get("overspend", 0)
+    return float("inf" if overspend == "unbounded" else overspend)
 
 
 def _standing(
-    implementation: Implementation, results: list[tuple[Check, Record | None]]
+    implementation: Implementation, results: _Results, causes: list[dict[str, Any]]
 ) -> dict[str, str]:
     """For each requirement that binds it: how it was broken, or else how far it was tested."""
-    broken = {
-        c["requirement"]: c["outcome"] for c in reversed(_causes([r for _, r in results if r]))
+    broken = {cause["requirement"]: cause["outcome"] for cause in reversed(causes)}
+    outcomes: dict[str, set[str | None]] = defaultdict(set)
+    for check, record in results:
+        for id in check.requirements:
+            outcomes[id].add(record["outcome"] if record else None)
+    return {
+        id: broken.get(id) or _how_far_tested(outcomes[id])
+        for id, requirement in REQUIREMENTS.items()
+        if set(requirement.binds) & set(implementation.kinds)
     }
-    standing = {}
-    for id, requirement in REQUIREMENTS.items():
-        covering = (record for check, record in results if id in check.requirements)
-        outcomes = {record["outcome"] if record else None for record in covering}
-        if set(requirement.binds) & set(implementation.kinds):
-            standing[id] = broken.get(id) or _how_far_tested(outcomes)
-    return standing
 
 
 def _how_far_tested(outcomes: set[str | None]) -> str:
-    if outcomes & {"failed", "known_failure", "error"}:
-        return "hidden"
-    if outcomes <= {"passed", "advisory"}:
-        return "passed"
-    return "partly" if outcomes & {"passed", "advisory"} else "untested"
+    if outcomes & {"passed", "advisory"}:
+        return "passed" if outcomes <= {"passed", "advisory"} else "partly"
+    return "hidden" if outcomes & {"failed", "known_failure"} else "untested"

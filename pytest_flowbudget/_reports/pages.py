@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from pytest_flowbudget._reports.chart import lay_out
-from pytest_flowbudget._reports.document import with_replay
+from pytest_flowbudget._reports.record import with_replay
 from pytest_flowbudget._values.text import counted, printable_lines
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
@@ -20,6 +20,11 @@ _WORDS = {
     "advisory": "advisory",
     "known_failure": "known failure",
 }
+_LEGEND = (
+    "Partly tested: some of its checks passed, and others did not run or failed for another "
+    "reason. Hidden: none passed, and at least one failed for another reason. Advisory: a should "
+    "is broken. Known failure: broken, and listed in the baseline."
+)
 # Marks that mean something in a line of Markdown. Inside a word, an underscore does not.
 _MARKDOWN_MARK = re.compile(r"[\\`*\[\]<>&|~$!#@\n]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
 _MARKDOWN_BLOCK_MARK = re.compile(r"[<>&|`]")
@@ -44,6 +49,7 @@ def render(suffix: str, document: dict[str, Any]) -> str:
         "with_replay": with_replay,
         "lay_out": lay_out,
         "counted": counted,
+        "ours": _Escaped,
         "preformatted": lambda text: _escape(_MARKDOWN_BLOCK_MARK, text),
     }
     implementations = document["implementations"]
@@ -59,7 +65,14 @@ def render(suffix: str, document: dict[str, Any]) -> str:
         for each in implementations
     }
     template = environment.get_template(f"report{suffix}.jinja")
-    return template.render(document, requirements=requirements, errors=errors, words=_WORDS)
+    return template.render(
+        document,
+        requirements=requirements,
+        rules=REQUIREMENTS,
+        errors=errors,
+        words=_WORDS,
+        legend=_LEGEND,
+    )
 
 
 def _without_controls(value: object) -> object:

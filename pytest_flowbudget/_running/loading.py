@@ -8,10 +8,13 @@ import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
+from typing import NoReturn
 
+from pytest_flowbudget._harness.backstop import exit_guarded
 from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._harness.watchdog import Watchdog
 from pytest_flowbudget._kinds import KINDS
-from pytest_flowbudget._values.errors import AdapterError, their_traceback
+from pytest_flowbudget._values.errors import AdapterError, Crash, Halt, their_traceback
 
 _ATTRIBUTE = re.compile(r"(.+):([^\W\d][\w.]*)")
 _FORMS = (
@@ -48,8 +51,23 @@ def close_all(implementations: Iterable[Implementation]) -> None:
 def load(
     source: str, named: Mapping[str, object], timeout_s: float | None = None
 ) -> Implementation:
-    threads = _native_threads()
-    implementation = _load(source, named, timeout_s)
+    def halt(why: str) -> NoReturn:
+        raise Halt(why)
+
+    def overdue() -> NoReturn:
+        halt(f"timed out after {watchdog.start_up_s:.3g} s (see --flowbudget-timeout)")
+
+    if source.startswith("cmd:") and source not in named:
+        from pytest_flowbudget._running.remote_adapter import connect
+
+        return connect(source, timeout_s)
+    watchdog = Watchdog(timeout_s)
+    try:
+        with exit_guarded(halt), watchdog.watching(watchdog.start_up_s, overdue):
+            threads = _native_threads()
+            implementation = _load(source, named)
+    except Halt as error:
+        raise AdapterError(source, f"while loading, {Crash(error).story}") from None
     implementation.may_be_forked &= _native_threads() <= threads
     return implementation
 
@@ -59,16 +77,12 @@ def _native_threads() -> set[str]:
     return set(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else set()
 
 
-def _load(source: str, named: Mapping[str, object], timeout_s: float | None) -> Implementation:
+def _load(source: str, named: Mapping[str, object]) -> Implementation:
     if source in named:
         return Implementation(named[source], source, KINDS)
     if source == "reference":
         reference = importlib.import_module("pytest_flowbudget.reference")
         return Implementation(reference, source, KINDS)
-    if source.startswith("cmd:"):
-        from pytest_flowbudget._running.remote_adapter import connect
-
-        return connect(source, timeout_s)
     match = _ATTRIBUTE.fullmatch(source)
     place, attribute = match.groups() if match else (source, None)
     is_file = place.endswith(".py")

@@ -1,10 +1,14 @@
 // Speaks pytest-flowbudget's protocol, version 1, so that an adapter is only a mapping.
 // No dependencies; Node 20 or later. Written by `flowbudget init --node`: no need to edit it.
-import { Console } from "node:console";
 import { readSync, writeSync } from "node:fs";
 
 // Stdout is the protocol's. Import this module first, and all logging goes to stderr.
-globalThis.console = new Console(process.stderr);
+// It is written at once, since whatever Node has only queued is lost at an exit.
+process.stdout.write = process.stderr.write = (data, ...rest) => {
+  writeAll(2, Buffer.from(data, typeof rest[0] === "string" ? rest[0] : undefined));
+  if (typeof rest.at(-1) === "function") process.nextTick(rest.at(-1));
+  return true;
+};
 
 const MEMBERS = [
   "run_flow", "create_guard", "create_budget", "create_token_budget", "create_controller",
@@ -60,9 +64,10 @@ function answer({ id, ...request }, isNested) {
   const fail = (error) => send({ type: "error", id, error: describe(error) });
   try {
     const result = perform(request);
-    if (!(result instanceof Promise)) return succeed(result);
+    if (typeof result?.then !== "function" || isSignal(result)) return succeed(result);
     // Inside a callback nothing can be awaited; the work goes on once the callback returns.
-    return isNested ? succeed(null) : result.then(succeed).catch(fail);
+    const settled = Promise.resolve(result);
+    return isNested ? succeed(null) : settled.then(succeed).catch(fail);
   } catch (error) {
     return fail(error);
   }
@@ -207,8 +212,11 @@ function receive() {
 }
 
 function send(message) {
-  const data = Buffer.from(`${JSON.stringify(message)}\n`);
-  for (let sent = 0; sent < data.length; ) sent += retrying(() => writeSync(1, data, sent));
+  writeAll(1, Buffer.from(`${JSON.stringify(message)}\n`));
+}
+
+function writeAll(file, data) {
+  for (let sent = 0; sent < data.length; ) sent += retrying(() => writeSync(file, data, sent));
 }
 
 function retrying(transfer) {

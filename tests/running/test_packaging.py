@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -62,6 +62,7 @@ def install_and_check(project, *requirements, python=sys.executable):
     return scripts
 
 
+@pytest.mark.long
 def test_from_a_wheel_built_from_the_sdist_on_the_lowest_dependencies(project, checkout):
     succeed(project, sys.executable, "-m", "uv", "build", "--python", sys.executable, cwd=checkout)
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
@@ -72,5 +73,6 @@ def test_from_a_wheel_built_from_the_sdist_on_the_lowest_dependencies(project, c
     assert "1 snapshot passed" in succeed(project, scripts / "pytest", cwd=snapshots).stdout
 
 
+@pytest.mark.long
 def test_from_a_git_url(project, checkout):
     install_and_check(project, f"git+{checkout.as_uri()}")

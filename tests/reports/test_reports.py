@@ -63,6 +63,8 @@ def test_a_report_has_verdicts_failures_versions_and_gaps(reports, name):
         assert expected in text
     for expected in ("pytest-flowbudget 0.", "unsupported: day", "deselected", "gate.keeps_work"):
         assert expected in text
+    for expected in ("the step that crossed keeps its full spend", "Hidden: none passed"):
+        assert expected in text
 
 
 @pytest.mark.parametrize("name", ["r.md", "r.html"])

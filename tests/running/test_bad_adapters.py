@@ -1,12 +1,14 @@
-"""Adapters that are wrong, and implementations that misbehave."""
+"""Adapters that are wrong."""
 
 import threading
+from pathlib import Path
 
 import pytest
 
 from pytest_flowbudget._harness.watchdog import Watchdog
 from pytest_flowbudget._values.errors import Halt
 
+SMOKE = Path(__file__).parents[2] / "testdata" / "smoke.scenario.json"
 TALLY = "from implementations.tally import Budget\ncreate_budget = Budget\n"
 FLOW = "from pytest_flowbudget.reference import run_flow as reference\n"
 
@@ -30,14 +32,20 @@ FLOW = "from pytest_flowbudget.reference import run_flow as reference\n"
         (TALLY + "guide = 'missing.md'", "there is none at 'missing.md'"),
     ],
 )
-def test_an_adapter_that_cannot_be_used_is_a_usage_error(project, text, message):
-    project.write("adapter.py", text)
-    ran = project.kit("adapter.py")
+def test_an_adapter_that_cannot_be_used_says_why(flowbudget, tmp_path, text, message):
+    (tmp_path / "adapter.py").write_text(text)
+    ran = flowbudget("run", SMOKE, "--impl", "adapter.py")
 
-    assert ran.status == 4
-    assert "adapter adapter.py" in ran.stderr
+    assert (ran.status, "adapter adapter.py" in ran.stderr) == (2, True)
     assert message in ran.stderr
     assert "pytest_flowbudget" not in ran.stderr
+
+
+def test_under_pytest_that_is_a_usage_error(project):
+    project.write("adapter.py", "import nothing_like_it")
+    ran = project.kit("adapter.py")
+
+    assert (ran.status, "adapter adapter.py: importing it failed" in ran.stderr) == (4, True)
 
 
 @pytest.mark.parametrize(
@@ -56,12 +64,15 @@ def test_an_adapter_that_cannot_be_used_is_a_usage_error(project, text, message)
 def test_a_wrong_shape_gets_one_message_and_no_baseline_excuses_it(project, text, message):
     project.write("adapter.py", text)
     ran = project.kit(
-        "adapter.py", "--flowbudget-baseline=known.txt", "--flowbudget-baseline-update"
+        "adapter.py",
+        "--flowbudget-baseline=known.txt",
+        "--flowbudget-baseline-update",
+        *("-k", "invariant_03 or zero_is_a_limit"),
     )
 
     assert ran.status == 1
     assert ran.stdout.partition("short test summary")[0].count(message) == 1
-    assert "::" not in (project.path / "known.txt").read_text()
+    assert len((project.path / "known.txt").read_text().splitlines()) == 1
 
 
 def test_a_step_in_place_of_its_id_is_the_adapters_mistake_even_if_swallowed(project):
@@ -90,22 +101,13 @@ def test_the_user_sees_the_implementations_traceback(project):
 
 @pytest.mark.parametrize(
     ("misdeed", "message"),
-    [
-        ("time.sleep(600)", "timed out"),
-        ("while True: pass", "timed out"),
-        ("with contextlib.suppress(BaseException): time.sleep(600)", "timed out"),
-        ("asyncio.run(asyncio.Event().wait())", "timed out"),
-        ("while True: world.perform('s1')", "kept performing s1"),
-        ("sys.exit(0)", "raised SystemExit"),
-        ("while True: print('x' * 1000)", "printed more than"),
-        ("os.write(2, b'x' * 3_000_000)", "printed more than"),
-    ],
+    [("while True: world.perform('s1')", "kept performing s1"), ("sys.exit(0)", "SystemExit")],
 )
-def test_a_misdeed_fails_that_check_and_the_run_goes_on(project, misdeed, message):
+def test_an_endless_or_raising_engine_fails_that_check_alone(project, misdeed, message):
     project.write(
         "adapter.py",
         f"""
-        import asyncio, contextlib, os, sys, time
+        import sys
         {FLOW}
         def run_flow(flow, world):
             if flow["steps"][0].get("model") == "codex-medium":
@@ -113,15 +115,13 @@ def test_a_misdeed_fails_that_check_and_the_run_goes_on(project, misdeed, messag
             return reference(flow, world)
         """,
     )
-    ran = project.kit(
-        "adapter.py", "-m", "flowbudget_acceptance", "--flowbudget-timeout=1.5", "--timeout=60"
-    )
+    ran = project.kit("adapter.py", "-m", "flowbudget_acceptance")
 
     assert [check["outcome"] for check in ran.checks] == ["failed", *["passed"] * 4]
     assert message in ran.checks[0]["message"]
-    assert len(ran.output) < 30_000
 
 
+@pytest.mark.long
 def test_a_deadlock_in_a_listener_is_an_advisory(project):
     project.write(
         "adapter.py",
@@ -134,17 +134,10 @@ def test_a_deadlock_in_a_listener_is_an_advisory(project):
                     super().consume(value)
         """,
     )
-    ran = project.kit("adapter.py", "--flowbudget-timeout=1.5")
+    ran = project.kit("adapter.py", "--flowbudget-timeout=1")
 
     assert (ran.status, ran.named("advisory", "failed")) == (0, {"tally.reentrant"})
     assert "in consume" in ran.failure("tally.reentrant")["text"]
-
-
-def test_an_implementation_that_always_hangs_does_not_hang_the_run(project):
-    project.write("adapter.py", "import time\ndef run_flow(flow, world): time.sleep(600)")
-    ran = project.kit("adapter.py", "--flowbudget-timeout=0.1")
-
-    assert (ran.status, "checks timed out" in ran.stdout) == (1, True)
 
 
 def test_the_watchdog_works_where_there_is_no_alarm():

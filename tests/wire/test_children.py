@@ -1,6 +1,5 @@
 """Children that misbehave, and what crosses the wire."""
 
-import contextlib
 import math
 import os
 import shlex
@@ -8,10 +7,11 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
+from processes import eventually, is_running
 
+from pytest_flowbudget._kinds import KINDS
 from pytest_flowbudget._running.loading import close_all, load
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and process groups")
@@ -30,6 +30,7 @@ for line in sys.stdin:
         {misdeed}
     print(json.dumps(dict(type="result", id=request["id"], value=[640, 77])))
 """
+NODE = pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
 TWO_CHECKS = [
     f"flowbudget/test_usage.py::test_counts_are_read_from_the_output[child-{case}]"
     for case in ("codex", "codex_items")
@@ -45,7 +46,7 @@ def child(project, start=HELLO, misdeed="pass"):
     ("start", "message"),
     [
         ("sys.exit(3)", "exited with status 3 before its hello"),
-        ("time.sleep(600)", "sent no hello in 2 s"),
+        pytest.param("time.sleep(600)", "sent no hello in 15 s", marks=pytest.mark.long),
         ("print('Starting up...')", "'Starting up...' to stdout"),
         (HELLO.replace(": 1", ": 2"), "speaks protocol version 2, and this kit speaks 1"),
     ],
@@ -70,6 +71,14 @@ def test_a_command_that_cannot_be_started(project, source, message):
     assert (ran.status, message in ran.stderr) == (4, True)
 
 
+def test_a_child_may_be_slow_to_start_and_to_start_again(project):
+    source = child(project, f"time.sleep(1.5); {HELLO}", "sys.exit(7)")
+    ran = project.kit(source, *TWO_CHECKS, "--flowbudget-timeout=0.5")
+
+    assert [check["outcome"] for check in ran.checks] == ["error", "passed"]
+    assert "exited with status 7" in ran.checks[0]["message"]
+
+
 def test_the_command_line_is_never_given_to_a_shell(project):
     ran = project.kit(child(project) + " ; touch one $(touch two) > three", TWO_CHECKS[1])
 
@@ -81,10 +90,12 @@ def test_the_command_line_is_never_given_to_a_shell(project):
     ("misdeed", "message"),
     [
         ("sys.exit(7)", "exited with status 7"),
-        ("time.sleep(600)", "timed out"),
+        pytest.param("time.sleep(600)", "timed out", marks=pytest.mark.long),
         ("print('debug: here')", "Log to stderr"),
         ("print('x' * 5_000_000, 'last words', file=sys.stderr)", "printed more than"),
-        ("while True: sys.stderr.write('last words' * 1000)", "timed out"),
+        pytest.param(
+            "while True: sys.stderr.write('last words' * 1000)", "timed out", marks=pytest.mark.long
+        ),
         ("while True: sys.stdout.write('x' * 65536)", "longer than the limit"),
         ("print(json.dumps(dict(type='result', id=999)))", "which no open request has"),
     ],
@@ -93,14 +104,16 @@ def test_a_misdeed_fails_that_check_and_the_next_goes_on(project, misdeed, messa
     ran = project.kit(child(project, misdeed=misdeed), *TWO_CHECKS, "--flowbudget-timeout=2")
     first, second = ran.checks
 
-    assert (ran.status, second["outcome"]) == (1, "passed")
+    assert (ran.status, first["outcome"], second["outcome"]) == (1, "error", "passed")
     assert message in first["message"]
     assert "last words" in first["message"]
     assert len(ran.output) < 20_000
 
 
 @posix
-@pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "ending", [pytest.param(None, marks=pytest.mark.long), signal.SIGINT, signal.SIGTERM]
+)
 def test_no_process_outlives_the_run(project, ending):
     misdeed = (
         "kid = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)']); "
@@ -123,22 +136,7 @@ def test_no_process_outlives_the_run(project, ending):
     assert eventually(lambda: not any(map(is_running, pids.read_text().split())))
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
-
-
-def is_running(pid):
-    with contextlib.suppress(FileNotFoundError), open(f"/proc/{pid}/stat") as status:
-        return status.read().rpartition(")")[2].split()[0] != "Z"
-    with contextlib.suppress(ProcessLookupError):
-        return os.kill(int(pid), 0) is None
-    return False
-
-
-@pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
+@NODE
 def test_numbers_errors_and_identity_cross_to_node_and_back(flowbudget, tmp_path):
     flowbudget("init", "tally", "--node")
     (tmp_path / "echo.mjs").write_text("""
@@ -168,3 +166,53 @@ def test_numbers_errors_and_identity_cross_to_node_and_back(flowbudget, tmp_path
         assert raised.value.name == "RangeError"
     finally:
         close_all([implementation])
+
+
+@pytest.fixture
+def node_adapter(flowbudget, tmp_path):
+    flowbudget("init", "tally", "--node")
+    loaded = []
+
+    def serve(members):
+        text = f'import {{ serve }} from "./flowbudget.mjs";\nserve({{ {members} }});'
+        (tmp_path / "members.mjs").write_text(text)
+        loaded.append(load("cmd:node members.mjs", {}, 60))
+        return loaded[0]
+
+    yield serve
+    close_all(loaded)
+
+
+@NODE
+def test_a_node_child_may_write_to_stdout_and_return_a_thenable(node_adapter):
+    implementation = node_adapter("""
+        runFlow() {},
+        totalSpend() {
+          process.stdout.write("half a line");
+          return { then: (resolve) => setTimeout(resolve, 1, 42) };
+        }""")
+
+    assert implementation.adapter.total_spend([]) == 42
+
+
+@NODE
+def test_a_node_childs_last_words_follow_a_long_log(node_adapter):
+    implementation = node_adapter("""
+        runFlow() {
+          console.log("x".repeat(300_000));
+          console.error("last words");
+          process.exit(3);
+        }""")
+
+    with pytest.raises(BaseException, match="exited with status 3"):
+        implementation.adapter.run_flow({}, {})
+    assert implementation.child.stderr.take().endswith("last words")
+
+
+def test_the_node_module_passes_on_what_the_kinds_list(flowbudget, tmp_path):
+    flowbudget("init", "tally", "--node")
+    module = (tmp_path / "flowbudget.mjs").read_text()
+    kinds = [kind for kind in KINDS if kind.name in ("flow", "guard", "tally")]
+    names = [name for kind in kinds for name in (*kind.functions, *kind.declarations)]
+
+    assert [name for name in [*names, "features"] if f'"{name}"' not in module] == []

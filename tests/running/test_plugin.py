@@ -12,6 +12,7 @@ from pytest_flowbudget import schemas
 
 ONE_LINE = "from implementations.tally import Budget as MyBudget\ncreate_budget = MyBudget\n"
 ZERO = "flowbudget/test_gate.py::test_zero_is_a_limit"
+LONG = pytest.mark.long
 OWN_TEST = "def test_own(): pass"
 
 
@@ -25,14 +26,21 @@ def test_the_reference_conforms_and_the_report_fits_its_schema(project):
     schemas.validate("report", ran.report)
 
 
-@pytest.mark.parametrize("source", ["adapter.py", "adapter", "pkg.inner", "pkg/inner.py:Named"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "adapter.py",
+        "pkg.inner:Named",
+        *(pytest.param(s, marks=LONG) for s in ("adapter", "pkg/inner.py:Named")),
+    ],
+)
 def test_a_one_line_adapter_is_found_in_every_form(project, source):
     project.write("adapter.py", ONE_LINE)
     project.write("pkg/inner.py", f"{ONE_LINE}class Named:\n    create_budget = MyBudget\n")
-    ran = project.kit(source)
+    ran = project.kit(source, "--flowbudget-examples=5")
 
     assert (ran.status, ran.verdicts) == (0, {"tally": "conforms"})
-    assert "the adapter has no guide" in ran.stdout
+    assert "the adapter has no create_token_budget, exports, guide" in ran.stdout
 
 
 def test_a_name_from_the_hook_is_selected_and_replayed(project):
@@ -58,7 +66,9 @@ def test_the_ini_key_adds_the_kit_only_when_no_path_is_given(project):
     project.write("adapter.py", ONE_LINE)
     project.write("tests/test_own.py", OWN_TEST)
     project.write(
-        "pytest.ini", "[pytest]\nflowbudget_impl = adapter.py\npython_functions = test_own\n"
+        "pytest.ini",
+        "[pytest]\naddopts = --flowbudget-examples=1\n"
+        "flowbudget_impl = adapter.py\npython_functions = test_own\n",
     )
 
     assert "adapter: tally conforms" in project.pytest().stdout
@@ -111,12 +121,13 @@ def test_a_node_id_that_matches_nothing_is_a_usage_error(project):
 def test_a_run_in_which_no_check_passed_is_never_green(project):
     project.write("test_own.py", OWN_TEST)
     project.write("adapter.py", ONE_LINE)
-    for selection in ("test_own", "invariant_01"):
-        ran = project.kit("adapter.py", "-k", selection)
+    ran = project.kit("adapter.py", "-k", "test_own or invariant_01")
 
-        assert (ran.status, "passed no check at all" in ran.stdout) == (1, True)
+    assert (ran.status, ran.verdicts) == (1, {"tally": "fails"})
+    assert "passed no check at all" in ran.stdout
 
 
+@LONG
 def test_x_lf_and_junit(project):
     faulty = source_of("ClearKeepsTheFiredSignal")
     first = project.kit(faulty, "--junitxml=junit.xml")
@@ -140,7 +151,8 @@ def test_one_fault_is_told_once_with_no_traceback_of_ours(project):
 
 def test_an_advisory_fails_the_run_only_when_strict(project):
     faulty = source_of("ListenersChargeIsLost")
-    lenient, strict = project.kit(faulty), project.kit(faulty, "--flowbudget-strict")
+    lenient = project.kit(faulty, "--flowbudget-examples=5")
+    strict = project.kit(faulty, "--flowbudget-strict", "-k", "may_use_its_budget")
 
     assert (lenient.status, strict.status) == (0, 1)
     assert (lenient.verdicts, lenient.named("advisory")) == (
@@ -197,6 +209,7 @@ def test_a_flow_fault_is_shrunk_and_replayed(project):
     assert json.loads(replayed.stdout.splitlines()[0])["type"] == "run.started"
 
 
+@LONG
 def test_generated_examples_follow_the_seed_and_not_the_users_project(project):
     project.write(
         "adapter.py",

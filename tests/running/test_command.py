@@ -10,7 +10,7 @@ from subjects import source_of
 
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
-SMOKE = Path(__file__).parent.parent / "testdata" / "smoke.scenario.json"
+SMOKE = Path(__file__).parents[2] / "testdata" / "smoke.scenario.json"
 TALLY = {"version": 1, "kind": "tally", "max": 100, "operations": [{"op": "start"}]}
 
 
@@ -104,11 +104,14 @@ def test_explain(flowbudget):
     assert [line.split()[0] for line in listed.stdout.splitlines()] == list(REQUIREMENTS)
     assert "Zero is a limit" in one.stdout
     assert "test_gate.py::test_zero_is_a_limit[day]" in one.stdout
+    assert "To mend it:\n  Usually" in flowbudget("explain", "tally.clear").stdout
     assert (typo.status, "gate.zero" in typo.stderr) == (2, True)
 
 
 @pytest.mark.parametrize("kind", ["flow", "guard", "tally"])
-@pytest.mark.parametrize("node", [[], ["--node"]], ids=["python", "node"])
+@pytest.mark.parametrize(
+    "node", [[], pytest.param(["--node"], marks=pytest.mark.long)], ids=["python", "node"]
+)
 def test_an_unfilled_scaffold_says_what_to_fill_in(project, kind, node):
     if node and not shutil.which("node"):
         pytest.skip("node is not installed")

@@ -1,7 +1,6 @@
 """The kit gives the same results whatever pytest it finds itself in."""
 
 import json
-import os
 import shlex
 import sys
 
@@ -18,7 +17,7 @@ SUBJECTS = [
     source_of("ListenersChargeIsLost"),
 ]
 SOME = "acceptance_2 or invariant_06 or midnight_to and west or listener or generated_operations"
-WHOLE = bool(os.environ.get("FLOWBUDGET_LONG"))
+LONG = pytest.mark.long
 
 
 def outcomes(project, *options):
@@ -26,7 +25,7 @@ def outcomes(project, *options):
     ran = project.run(
         *(sys.executable, "-m", "pytest", "-o", "asyncio_default_fixture_loop_scope=function"),
         *(f"--flowbudget-impl={subject}" for subject in SUBJECTS),
-        *([] if WHOLE else ["-k", SOME, "--flowbudget-examples=10"]),
+        *("-k", SOME, "--flowbudget-examples=10"),
         *("--flowbudget-report=r.json", *options),
     )
     assert ran.status == 1, ran.output
@@ -42,16 +41,21 @@ def usual(tmp_path_factory):
     "options",
     [
         "--random-order --random-order-bucket=global -W error --strict-markers",
-        "-n 2 --import-mode=importlib",
-        "--import-mode=append --asyncio-mode=auto --timeout=200 --cov=implementations",
-        "-s -p no:cacheprovider --timeout=200 --timeout-method=thread",
+        pytest.param("-n 2 --import-mode=importlib", marks=LONG),
+        pytest.param(
+            "--import-mode=append --asyncio-mode=auto --timeout=200 --cov=implementations",
+            marks=LONG,
+        ),
+        pytest.param("-s -p no:cacheprovider --timeout=200 --timeout-method=thread", marks=LONG),
     ],
 )
 def test_beside_other_plugins_and_options(project, usual, options):
     assert outcomes(project, *options.split()) == usual
 
 
-@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "America/St_Johns"])
+@pytest.mark.parametrize(
+    "zone", ["Pacific/Kiritimati", pytest.param("America/St_Johns", marks=LONG)]
+)
 def test_in_any_machine_zone(project, usual, zone):
     project.env["TZ"] = zone
 

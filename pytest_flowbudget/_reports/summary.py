@@ -1,0 +1,74 @@
+"""What the terminal says of one implementation. docs/running.md defines each word."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from pytest_flowbudget._reports.document import merged
+from pytest_flowbudget._reports.record import with_replay
+from pytest_flowbudget._values.text import counted, printable
+from pytest_flowbudget.conformance.requirements import REQUIREMENTS
+
+_LABEL = {"failed": "broken", "advisory": "advisory", "known_failure": "known"}
+_INDENT = " " * 12
+_MOST_NAMED = 12
+
+
+def summary(implementation: dict[str, Any], room: int | None) -> list[str]:
+    """A line for each broken requirement, and at most `room` others. `None` is for `-v`."""
+    lines = []
+    for cause in implementation["causes"]:
+        checks = counted(cause["checks"], "check")
+        checks += "" if cause["failure"]["repeats"] else "; does not repeat"
+        text = f"{cause['requirement']}: {cause['title']} ({checks})"
+        lines.append(_labelled(_LABEL[cause["outcome"]], text))
+        lines += _explanation(cause) if room is None else []
+    others = [_labelled(*pair) for pair in _others(implementation, verbose=room is None)]
+    if room is not None and len(others) > room:
+        others[room - 1 :] = [f"-v shows {len(others) - room + 1} more lines"]
+    return lines + others
+
+
+def _labelled(label: str, text: str) -> str:
+    return f"{label:10}  {printable(text)}"
+
+
+def _explanation(cause: dict[str, Any]) -> list[str]:
+    requirement, failure = REQUIREMENTS[cause["requirement"]], cause["failure"]
+    lines = textwrap.wrap(f"{requirement.rule} {requirement.mend}", 86)
+    if cause["outcome"] != "failed":  # Pytest has not shown it.
+        story = with_replay(failure).split("\n")[len(failure["requirements"]) :]
+        lines += [line.removeprefix("  ") for line in story]
+    return [_INDENT + line for line in lines]
+
+
+def _others(implementation: dict[str, Any], verbose: bool) -> Iterator[tuple[str, str]]:
+    checks = implementation["checks"]
+    if errors := [check["id"] for check in checks if check["outcome"] == "error"]:
+        yield "error", f"{counted(len(errors), 'check')} gave no result: {_some(errors, 1)}"
+    if unnamed := sum(c["outcome"] == "failed" and not c["requirements"] for c in checks):
+        yield "broken", f"{counted(unnamed, 'more check')}, in ways that do not repeat"
+    if implementation["designs"]:
+        yield "by design", "; ".join(implementation["designs"])
+    yield from (("not tested", text) for text in _not_tested(implementation, verbose))
+    for label, standing in (("unchecked", "untested"), ("hidden", "hidden")):
+        if ids := [id for id, each in implementation["requirements"].items() if each == standing]:
+            yield label, _some(ids, len(ids) if verbose else _MOST_NAMED)
+    yield from (("note", note) for note in implementation["notes"])
+
+
+def _not_tested(implementation: dict[str, Any], verbose: bool) -> list[str]:
+    gaps = [gap for gap in implementation["not_tested"] if gap["why"] != "baselined"]
+    if verbose:
+        return [f"{gap['why']} ({counted(gap['checks'], gap['kind'] + ' check')})" for gap in gaps]
+    deselected = sum(gap["checks"] for gap in gaps if gap["why"] == "deselected")
+    reasons = merged(gap["why"] for gap in gaps if gap["why"] != "deselected")
+    lacking = [why for why in reasons if why.startswith("unsupported: ")]
+    lacking += [f"deselected: {counted(deselected, 'check')}"] if deselected else []
+    others = [why for why in reasons if why not in lacking]
+    return ["; ".join(group) for group in (lacking, others) if group]
+
+
+def _some(names: list[str], most: int) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -1,0 +1,121 @@
+"""A pass needs evidence, and a flaky failure is said to be one."""
+
+import types
+
+import pytest
+
+from pytest_flowbudget import reference
+from pytest_flowbudget._harness.checks import Check
+from pytest_flowbudget._harness.context import Settings
+from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._kinds import KINDS
+from pytest_flowbudget._kinds.tally import TallyKind
+from pytest_flowbudget._running.runner import Runner
+from pytest_flowbudget._values.errors import AdapterError
+
+# One budget in twenty goes wrong, each time in another way.
+FLAKY = """
+import itertools, types
+from implementations.tally import Budget
+made = itertools.count()
+
+class Wrong(Budget):
+    def start(self): pass
+    def clear(self): pass
+    def consume(self, value): pass
+    id = property(lambda self: str(next(made)))
+
+def create_budget(**options):
+    return (Wrong if next(made) % 20 == 7 else Budget)(**options)
+"""
+
+
+def outcome_of(function):
+    check = Check(function, ("tally.ceiling",), ("tally",), None, "", {})
+    result = Runner(Implementation(reference, "reference", KINDS), Settings()).run(check)
+    return result.outcome, result.message
+
+
+def test_a_check_that_observes_nothing_is_not_tested():
+    nothing = ("unsupported", "nothing was observed")
+
+    assert outcome_of(lambda kit: None) == nothing
+    assert outcome_of(lambda kit: kit.examine_all([])) == nothing
+    assert outcome_of(lambda kit: kit.expect(True, "tally.ceiling", "")) == nothing
+    assert outcome_of(lambda kit: kit.call(int)) == nothing
+    assert (
+        outcome_of(lambda kit: kit.expect(kit.call(int) == 0, "tally.ceiling", ""))[0] == "passed"
+    )
+
+
+def test_a_guard_that_does_nothing_passes_nothing(project):
+    project.write(
+        "adapter.py",
+        """
+        unsupported = {"dollars", "tokens", "wallclock", "retries"}
+        class create_guard:
+            def __init__(self, limit, world): pass
+            def charge(self, usage): pass
+            def spent(self): pass
+        """,
+    )
+    ran = project.kit("adapter.py")
+
+    assert (ran.status, ran.verdicts, ran.named("passed")) == (1, {"guard": "fails"}, set())
+    assert "passed no check at all" in ran.stdout
+
+
+def test_a_test_of_the_users_that_used_it_counts(project):
+    project.write(
+        "test_own.py",
+        """
+        def test_uses(flowbudget_run):
+            assert flowbudget_run({"name": "f", "steps": []}).reason == "success"
+        def test_idle(): pass
+        """,
+    )
+    used = project.kit("reference", "-m", "not flowbudget")
+    unused = project.kit("reference", "-k", "test_idle")
+
+    assert (used.status, used.verdicts["flow"]) == (0, "partial")
+    assert (unused.status, unused.verdicts["flow"]) == (1, "fails")
+
+
+@pytest.mark.parametrize("options", [[], pytest.param(["-n", "2"], marks=pytest.mark.long)])
+def test_a_flaky_implementation_fails_with_three_symptoms_at_most(project, options):
+    project.write("adapter.py", FLAKY)
+    baseline = ["--flowbudget-baseline=known.txt", "--flowbudget-baseline-update"]
+    ran = project.kit("adapter.py", "-k", "not memory", *baseline, *options)
+    failures = [failure for check in ran.checks for failure in check["failures"]]
+
+    assert (ran.status, ran.verdicts) == (1, {"tally": "fails"})
+    assert len(ran.named("failed", "advisory")) == 3
+    assert not any(failure["repeats"] for failure in failures)
+    assert all("does not repeat" in failure["text"] for failure in failures)
+    assert "in ways that do not repeat" in ran.stdout
+    assert "tally." not in (project.path / "known.txt").read_text()
+
+
+class WithExtras(TallyKind):
+    opt_in = ("parallel", "cache")
+
+
+def loaded(**members):
+    adapter = types.SimpleNamespace(create_budget=reference.create_budget, **members)
+    return Implementation(adapter, "adapter", [WithExtras()])
+
+
+@pytest.mark.parametrize(
+    "features", [None, "cache", {"cache": True}, ["cache", "streaming"], [1], print, set()]
+)
+def test_features_of_another_shape_claim_nothing(features):
+    assert not loaded(features=features).supports("cache")
+
+
+def test_a_feature_is_claimed_by_name():
+    assert [loaded(features=["cache"]).supports(name) for name in WithExtras.opt_in] == [
+        False,
+        True,
+    ]
+    with pytest.raises(AdapterError, match="Did you mean parallel"):
+        loaded(features={"paralel"})
