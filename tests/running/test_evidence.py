@@ -13,20 +13,21 @@ from pytest_flowbudget._kinds.tally import TallyKind
 from pytest_flowbudget._running.runner import Runner
 from pytest_flowbudget._values.errors import AdapterError
 
-# One budget in twenty goes wrong, each time in another way.
+# One budget in four goes wrong, each time in another way.
 FLAKY = """
-import itertools, types
+import itertools
 from implementations.tally import Budget
-made = itertools.count()
-
-class Wrong(Budget):
-    def start(self): pass
-    def clear(self): pass
-    def consume(self, value): pass
-    id = property(lambda self: str(next(made)))
+made, changing = itertools.count(), itertools.count()
+FAULTS = itertools.cycle([
+    {"start": Budget.clear},
+    {"clear": Budget.start},
+    {"consume": lambda self, value: None},
+    {"id": property(lambda self: str(next(changing)))},
+    {"start": lambda self: None, "clear": lambda self: None},
+])
 
 def create_budget(**options):
-    return (Wrong if next(made) % 20 == 7 else Budget)(**options)
+    return type("Budget", (Budget,), next(FAULTS) if next(made) % 4 == 3 else {})(**options)
 """
 
 
@@ -85,7 +86,7 @@ def test_a_test_of_the_users_that_used_it_counts(project):
 def test_a_flaky_implementation_fails_with_three_symptoms_at_most(project, options):
     project.write("adapter.py", FLAKY)
     baseline = ["--flowbudget-baseline=known.txt", "--flowbudget-baseline-update"]
-    ran = project.kit("adapter.py", "-k", "not memory", *baseline, *options)
+    ran = project.kit("adapter.py", "flowbudget/test_tally.py", *baseline, *options)
     failures = [failure for check in ran.checks for failure in check["failures"]]
 
     assert (ran.status, ran.verdicts) == (1, {"tally": "fails"})

@@ -260,7 +260,7 @@ def test_exit_handlers_of_the_implementation_run_once(project):
 )
 def test_the_users_code_is_covered(project, command):
     write(project, "return None")
-    options = ["--flowbudget-impl=adapter.py", *ACCEPTANCE, "-W", "error"]
+    options = ["--flowbudget-impl=adapter.py", *ACCEPTANCE, "-W", "error", "-p", "no:asyncio"]
     ran = project.run(sys.executable, "-m", *command.split(), *options)
     project.run(sys.executable, "-m", "coverage", "json", "--include=adapter.py")
     covered = json.loads((project.path / "coverage.json").read_text())["files"]["adapter.py"]
