@@ -15,6 +15,7 @@ from types import FrameType
 from pytest_flowbudget._harness import janitor
 
 _LONGEST_CLEAN_UP_S = 10
+_MEMORY = "/dev/shm"
 # By the process that it serves: a fork needs one of its own.
 _janitors: dict[int, "subprocess.Popen[bytes]"] = {}
 
@@ -29,9 +30,18 @@ def release(leftover: Path | int) -> None:
 
 
 def new_folder() -> Path:
-    folder = Path(tempfile.mkdtemp(prefix="flowbudget-"))
+    folder = Path(tempfile.mkdtemp(prefix="flowbudget-", dir=_in_memory()))
     track(folder)
     return folder
+
+
+def _in_memory() -> str | None:
+    """A folder for each scenario, and an engine's syncs, cost much less there than on a disk."""
+    if sys.platform != "linux" or "TMPDIR" in os.environ or not os.access(_MEMORY, os.W_OK):
+        return None
+    mount = os.statvfs(_MEMORY)
+    is_roomy = mount.f_bavail * mount.f_frsize > 2**30
+    return _MEMORY if is_roomy and not mount.f_flag & os.ST_NOEXEC else None
 
 
 def remove_folder(folder: Path) -> None:

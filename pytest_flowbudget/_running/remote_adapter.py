@@ -30,7 +30,9 @@ def connect(source: str, timeout_s: float | None) -> Implementation:
     try:
         with watchdog.watching(watchdog.start_up_s, overdue, child.interrupt):
             hello = child.start()
-        return Implementation(_adapter(source, child, hello), _name(argv), KINDS, source, child)
+        remote = Implementation(_adapter(source, child, hello), _name(argv), KINDS, source, child)
+        child.has_a_virtual_clock = remote.supports("clock")
+        return remote
     except BaseException as error:
         child.stop(politely=False)
         if isinstance(error, Halt):

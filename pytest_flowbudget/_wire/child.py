@@ -24,12 +24,16 @@ class Child:
         # Entered around each restart.
         self.starting: Callable[[], contextlib.AbstractContextManager[None]]
         self.starting = contextlib.nullcontext
+        # Whether it may be told the time with each message, to save it from asking.
+        self.has_a_virtual_clock = False
         self._source = source
         self._argv = argv
         self._folder = os.getcwd()
         self._process: Process | None = None
         self._codec = Codec(self.request)
         self._decoder = json.JSONDecoder(object_hook=self._codec.decode_tag)
+        # A step's command moves the clock outside the conversation.
+        self._has_commands = False
         self._ids = itertools.count(1)
         self._awaited: dict[int, _Message | None] = {}
 
@@ -59,6 +63,7 @@ class Child:
 
     def end_scenario(self) -> None:
         self._codec.forget()
+        self._has_commands = False
         if self._process:
             self._send({"type": "forget"})
 
@@ -109,6 +114,7 @@ class Child:
         try:
             # A function of a scenario that is over does nothing: a late listener must not crash.
             known = self._codec.functions.get(function)
+            self._has_commands |= getattr(known, "__name__", "") == "command"
             value = known(*args) if known else None
         except AdapterError:
             raise
@@ -117,6 +123,8 @@ class Child:
         return {"type": "result", "value": self._codec.encode(value)}
 
     def _send(self, message: _Message) -> None:
+        if self._codec.world and self.has_a_virtual_clock and not self._has_commands:
+            message = message | {"now_ms": self._codec.world.now_ms()}
         self._alive().write(f"{json.dumps(message)}\n".encode())
 
     def _receive(self) -> _Message:

@@ -75,11 +75,13 @@ class Codec:
 
     def __init__(self, request: Request) -> None:
         self.functions: dict[int, Callable[..., Any]] = {}
+        self.world: Any = None
         self._request = request
         self._objects: dict[object, RemoteObject] = {}
         self._function_count = 0
 
     def forget(self) -> None:
+        self.world = None
         self.functions.clear()
         self._objects.clear()
 
@@ -99,6 +101,7 @@ class Codec:
         if isinstance(value, os.PathLike):
             return os.fspath(value)
         if names := getattr(value, "_wire_members", None):
+            self.world = value if "now_ms" in names else self.world
             return {name: self.encode(getattr(value, name)) for name in names}
         if dataclasses.is_dataclass(value):
             return self.encode(vars(value))

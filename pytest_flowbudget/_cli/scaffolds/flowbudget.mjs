@@ -31,6 +31,7 @@ const kitFunctions = new WeakSet();
 const answers = new Map();
 let adapter;
 let lastNumber = 0;
+let toldTime; // From the kit's last message, if the clock stands still until its next.
 
 /** Answers the kit until it closes stdin. Members may be in camelCase or snake_case, and async. */
 export async function serve(members) {
@@ -181,6 +182,11 @@ function decode(value) {
     return call;
   }
   for (const key of Object.keys(value)) value[key] = decode(value[key]);
+  const askTheTime = value.now_ms;
+  if (kitFunctions.has(askTheTime)) {
+    value.now_ms = () => toldTime ?? askTheTime();
+    kitFunctions.add(value.now_ms);
+  }
   return value;
 }
 
@@ -208,7 +214,9 @@ function receive() {
   const end = unread.indexOf("\n");
   const line = unread.slice(0, end);
   unread = unread.slice(end + 1);
-  return JSON.parse(line);
+  const message = JSON.parse(line);
+  toldTime = message.now_ms;
+  return message;
 }
 
 function send(message) {
