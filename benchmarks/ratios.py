@@ -1,6 +1,6 @@
 """The speed figures of docs/results.md, each as a ratio within this run.
 
-    python benchmarks/ratios.py [startup] [kit] [audit] [audit-huge]
+    python benchmarks/ratios.py [startup] [kit] [runs] [audit] [audit-huge]
 
 It needs Node. Pytest plugins that ours does not depend on are kept out of the timed runs. Use an
 idle machine. The reference's own figures are in engine.py.
@@ -22,6 +22,21 @@ from journals import write_json_lines
 ROOT = Path(__file__).resolve().parent.parent
 ENV = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
 OTHER_PLUGINS = entry_points(group="pytest11").names - {"flowbudget", "hypothesispytest", "syrupy"}
+COUNTING = """
+from pathlib import Path
+from pytest_flowbudget import reference
+from pytest_flowbudget.reference import *
+
+def counted(function):
+    def run(flow, world):
+        with Path(__file__).with_name("runs").open("a") as runs:
+            runs.write(".")
+        return function(flow, world)
+    return run
+
+for name in vars(reference).keys() & {"run_flow", "resume_flow"}:
+    globals()[name] = counted(vars(reference)[name])
+"""
 
 
 def report(what, measured, against, unit="s"):
@@ -60,16 +75,26 @@ def kit(folder):
         return pytest_run(folder, *options, *arguments)
 
     node = shlex.join(["node", str(ROOT / "examples" / "node" / "adapter.mjs")])
-    one, fixed, whole, in_node = in_turns(
+    one, quick, whole, in_node = in_turns(
         7,
         pytest_run(folder, "-pno:flowbudget"),
-        run("reference", "-m", "not flowbudget_property"),
+        run("reference", "-m", "flowbudget_quick"),
         run("reference"),
         run(f"cmd:{node}"),
     )
-    report("all fixed checks on the reference / one test", fixed, one)
+    report("-m flowbudget_quick on the reference / one test", quick, one)
     report("the whole kit on the reference / one test", whole, one)
     report("the whole kit on the Node example / on the reference", in_node, whole)
+
+
+def runs(folder):
+    (folder / "counting.py").write_text(COUNTING)
+    for what, marker in [("-m flowbudget_quick", "flowbudget_quick"), ("the whole kit", "")]:
+        (folder / "runs").write_text("")
+        pytest_run(folder, "flowbudget/", "--flowbudget-impl=counting.py", "-m", marker)()
+        print(
+            f"{f'runs of a correct flow engine in {what}':58} {(folder / 'runs').stat().st_size:6}"
+        )
 
 
 def audit(folder, entries=1_000_000, rounds=3):
@@ -101,6 +126,7 @@ def audit(folder, entries=1_000_000, rounds=3):
 BENCHMARKS = {
     "startup": startup,
     "kit": kit,
+    "runs": runs,
     "audit": audit,
     "audit-huge": lambda folder: audit(folder, 10_000_000, 1),
 }

@@ -53,7 +53,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     add("--flowbudget-examples", type=int, metavar="N", help="Depth of generated checks (100).")
     add("--flowbudget-seed", type=int, metavar="N", help="Seed of generated checks (0).")
-    add("--flowbudget-timeout", type=float, metavar="S", help="Seconds before a hang fails (10).")
+    add("--flowbudget-timeout", type=float, metavar="S", help="Seconds of silence allowed (10).")
     parser.addini("flowbudget_impl", "Implementations to check, one a line.", type="linelist")
 
 

@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--impl", default="reference", metavar="X", help="as for --flowbudget-impl (reference)"
     )
-    run.add_argument("--timeout", type=float, metavar="S", help="seconds before a hang fails (10)")
+    run.add_argument("--timeout", type=float, metavar="S", help="seconds of silence allowed (10)")
 
     audit = commands.add_parser("audit", help="judge journals that were written anywhere")
     audit.add_argument("journals", type=Path, nargs="+", metavar="JOURNAL", help="- is stdin")

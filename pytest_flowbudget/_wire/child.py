@@ -114,7 +114,7 @@ class Child:
         try:
             # A function of a scenario that is over does nothing: a late listener must not crash.
             known = self._codec.functions.get(function)
-            self._has_commands |= getattr(known, "__name__", "") == "command"
+            self._has_commands |= known == getattr(self._codec.world, "command", False)
             value = known(*args) if known else None
         except AdapterError:
             raise

@@ -216,3 +216,33 @@ def test_the_node_module_passes_on_what_the_kinds_list(flowbudget, tmp_path):
     names = [name for kind in kinds for name in (*kind.functions, *kind.declarations)]
 
     assert [name for name in [*names, "features"] if f'"{name}"' not in module] == []
+
+
+@NODE
+@pytest.mark.parametrize(("is_virtual", "asked"), [(True, [0, 0, 1]), (False, [1, 1, 1])])
+def test_a_node_child_asks_the_time_only_if_it_can_have_moved(node_adapter, is_virtual, asked):
+    class World:
+        _wire_members = ("perform", "command", "now_ms")
+        clock_ms = 5
+
+        def perform(self):
+            self.clock_ms += 10
+
+        def command(self):
+            pass
+
+        def now_ms(self):
+            return self.clock_ms
+
+    implementation = node_adapter(f"""
+        unsupported: {[] if is_virtual else ["clock"]},
+        runFlow: (step, world) => (world[step]?.(), world.nowMs())""")
+    child, callbacks, found = implementation.child, [], []
+    call_back = child._call_back
+    child._call_back = lambda *call: callbacks.append(call) or call_back(*call)
+    for step in ("nothing", "perform", "command"):
+        callbacks.clear()
+        time_ms = implementation.adapter.run_flow(step, World())
+        found.append((time_ms, len(callbacks) - (step != "nothing")))
+
+    assert found == list(zip([5, 15, 5], asked, strict=True))
