@@ -60,7 +60,7 @@ def test_steps_of_every_type_and_model_add_up_to_one_total(kit: StepContext, kin
 
 @check("gate.exceeded")
 def test_the_gate_holds_on_every_model(kit: StepContext) -> None:
-    for model, following in zip(kit.models[:8], kit.models[1:] + kit.models[:1], strict=False):
+    for model, following in zip(kit.models, kit.models[1:] + kit.models[:1], strict=False):
         steps = [kit.step(model=model)] * 2
         run = kit.run(kit.limit_between("any", steps), steps + [kit.step(model=following)] * 2)
         kit.play(run, attempts=2, ends=STOPPED)
@@ -120,6 +120,10 @@ def test_zero_is_a_limit(kit: StepContext, kind: str) -> None:
     zero = kit.zero(kind)
     free = [kit.step(0, 0, ms=0, type=step_type) for step_type in kit.step_types]
     paid = [kit.step()] * 3
+    if kit.design.stops_at_limit:  # It may reject zero, or refuse the first paid step too.
+        kit.play(kit.run(zero, paid))
+        kit.play(kit.run(zero if kind == "day" else kit.ample_in_all() | zero, paid))
+        return
     kit.play(kit.run(zero, paid), attempts=1, ends=STOPPED)
     kit.play(kit.run(zero, free + paid), attempts=len(free) + 1, ends=STOPPED)
     kit.play(kit.run(zero, free), attempts=len(free), ends="success")

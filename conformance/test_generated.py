@@ -58,3 +58,25 @@ def test_generated_operations(kit: TallyContext) -> None:
 @check("tally.bad_charge", "tally.reentrant", marker=GENERATED)
 def test_generated_bad_charges_and_listeners_that_call_back(kit: TallyContext) -> None:
     kit.examine_all(kit.draw(unruly=True, share=0.4))
+
+
+@check("parallel.gate", "parallel.counted", marker=GENERATED)
+def test_generated_parallel_flows(kit: StepContext) -> None:
+    kit.require("parallel", kit.dimension())
+    for scenario in kit.draw("parallel_scenarios", share=0.2):
+        kit.examine(scenario)
+
+
+@check("resume.total", "resume.no_repeat", marker=GENERATED)
+def test_generated_resumed_runs(kit: StepContext) -> None:
+    kit.implementation.optional_member("resume_flow")
+    kit.dimension()
+    for scenario in kit.draw("resumed_scenarios", share=0.2):
+        kit.examine(scenario)
+
+
+@check("spend.cache", marker=GENERATED)
+def test_generated_cached_tokens(kit: StepContext) -> None:
+    kit.require("cache", kit.dimension())
+    for scenario in kit.draw("cached_scenarios", share=0.2):
+        kit.examine(scenario)

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_flowbudget._harness.checks import check
-from pytest_flowbudget._kinds.steps.builder import LIMITS, STEP_TYPES
+from pytest_flowbudget._kinds.steps.builder import LIMITS
 from pytest_flowbudget._kinds.steps.cli_output import json_lines
 from pytest_flowbudget._kinds.steps.context import StepContext
+from pytest_flowbudget._kinds.steps.scenario import STEP_TYPES
 from pytest_flowbudget._values.amounts import Amounts
 from pytest_flowbudget._values.entries import amounts_of, spend_flaw
 from pytest_flowbudget._values.headers import NO_HEADER

@@ -1,6 +1,7 @@
 """Models with no price, and what may happen before a refusal."""
 
 import itertools
+import re
 
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.steps.context import StepContext
@@ -24,10 +25,12 @@ def test_a_model_with_no_price_is_refused(kit: StepContext, named_by: str) -> No
 @check("preflight.missing_price")
 def test_a_name_that_resembles_a_priced_one_has_no_price(kit: StepContext) -> None:
     first, last = kit.models[0], kit.models[-1]
-    names = [f"{first}-x", f"{last}-20990101", f"{first}[1m]", f"acme/{last}", f"{last} "]
-    names += [first.upper(), first[:-1], last.split("-")[0], ".".join(first.rsplit("-", 1))]
-    names += [f"{first}-latest", f"{last}@default", f"us.anthropic.{first}-v1:0"]
-    names += ["constructor", "default"]
+    names = [f"{first}-x", f"{last}-20990101", f"acme/{last}", f"{last} ", f"{first}zq"]
+    names += [first.upper(), "constructor", "default", *_cut_short(first), *_cut_short(last)]
+    # These may be real models' names, which a library can know although its adapter omits them.
+    if not kit.implementation.has_own_prices:
+        names += [f"{first}[1m]", f"{first}-latest", f"{last}@default", last.split("-")[0]]
+        names += [".".join(first.rsplit("-", 1)), f"us.anthropic.{first}-v1:0"]
     for name in names:
         if name not in kit.implementation.prices:
             kit.play(kit.run(kit.ample("dollars"), [kit.step(model=name), kit.step()]))
@@ -54,7 +57,7 @@ def test_an_unpriced_step_is_refused_if_it_has_retries_or_is_never_reached(
     limit = kit.ample("dollars")
     if kit.supports("retries"):
         kit.play(kit.run(limit, [kit.step(), kit.step(model=UNPRICED, failures=1), kit.step()]))
-    if not kit.is_guard:
+    if kit.subject.reads_headers:
         kit.play(kit.run(limit, [kit.step(ok=False), kit.step(model=UNPRICED)]), attempts=0)
 
 
@@ -124,8 +127,13 @@ def test_a_standard_model_has_positive_prices(kit: StepContext, model: str) -> N
     declared = kit.implementation.prices.prices.get(model)
     kit.expect(model in kit.models, "price.models", f"prices gives {model} {declared or 'no row'}")
     for tokens in ((1_000_000, 0), (0, 1_000_000)) if model in kit.models else ():
-        trial = kit.play(kit.run(NO_HEADER, [kit.step(*tokens, model=model)]), ends="success")
-        spends = [entry.get("spend") for entry in trial.observations[0].journal]
+        result = kit.play(kit.run(NO_HEADER, [kit.step(*tokens, model=model)]), ends="success")
+        spends = [entry.get("spend") for entry in result.records[0].journal]
         free = any(isinstance(spend, dict) and spend.get("dollars") == 0 for spend in spends)
         mispriced = any(failure.requirements == ("spend.dollars",) for failure in kit.failures)
         kit.expect(not (free and mispriced), "price.models", f"{tokens} tokens of {model} cost $0")
+
+
+def _cut_short(model: str) -> list[str]:
+    """Its longest start that ends in a hyphen or inside a word, as no real name does."""
+    return re.findall(r"^(?:.*-(?=.)|.*[a-z](?=[a-z]{2}))", model)

@@ -1,12 +1,15 @@
 """What each step is said to have spent."""
 
 from dataclasses import replace
+from typing import Any
 
 from pytest_flowbudget._harness.checks import check
-from pytest_flowbudget._kinds.steps.builder import LIMITS, STEP_TYPES
+from pytest_flowbudget._kinds.steps.builder import LIMITS
 from pytest_flowbudget._kinds.steps.context import StepContext
+from pytest_flowbudget._kinds.steps.scenario import STEP_TYPES
 from pytest_flowbudget._values.headers import NO_HEADER
 
+MODELS_IN_A_RUN = 12
 # No two are alike or in proportion, so that a running total, a swap or a lag shows.
 USAGES = [(10_000, 2000), (7, 0), (0, 13), (0, 0), (123_457, 6789), (10_000, 2000), (10_000, 2000)]
 
@@ -43,28 +46,18 @@ def test_tokens_are_counted_once_on_their_own_step(kit: StepContext, step_type: 
 @check("spend.dollars", step_type=["llm", "agent"])
 def test_dollars_are_tokens_times_the_models_price(kit: StepContext, step_type: str) -> None:
     usages = [(10_000, 0), (0, 10_000), (12_345, 678), (1_000_000, 200_000)]
-    steps = [kit.step(*usage, type=step_type, model=m) for usage in usages for m in kit.models[:12]]
-    kit.require_totals(
-        kit.play(kit.run(kit.recording("dollars"), steps), ends="success"), "dollars"
-    )
+    _charge_every_model(kit, usages, type=step_type)
 
 
 @check("spend.dollars")
 def test_a_one_token_step_is_not_rounded_away(kit: StepContext) -> None:
     for usage in ((1, 0), (0, 1)):
-        steps = [kit.step(*usage, model=model, exact=True) for model in kit.models[:12]]
-        kit.require_totals(
-            kit.play(kit.run(kit.recording("dollars"), steps), ends="success"), "dollars"
-        )
+        _charge_every_model(kit, [usage], exact=True)
 
 
 @check("spend.dollars")
 def test_a_cost_is_rounded_once_and_not_for_each_side(kit: StepContext) -> None:
-    usages = [(1, 1), (1003, 103), (1001, 107)]
-    steps = [kit.step(*usage, model=m, exact=True) for usage in usages for m in kit.models[:12]]
-    kit.require_totals(
-        kit.play(kit.run(kit.recording("dollars"), steps), ends="success"), "dollars"
-    )
+    _charge_every_model(kit, [(1, 1), (1003, 103), (1001, 107)], exact=True)
 
 
 @check("spend.dollars")
@@ -140,3 +133,13 @@ def test_a_step_that_never_succeeds_counts_toward_the_day(kit: StepContext) -> N
 def test_a_retry_that_is_not_needed_is_not_made(kit: StepContext) -> None:
     steps = [replace(kit.step(), retries=2), replace(kit.step(failures=1), retries=3), kit.step()]
     kit.play(kit.run(kit.ample(), steps), attempts=4, ends="success")
+
+
+def _charge_every_model(kit: StepContext, usages: list[tuple[int, int]], **options: Any) -> None:
+    """Those with a price of zero too."""
+    models = list(kit.subject.prices.prices)
+    for start in range(0, len(models), MODELS_IN_A_RUN):
+        some = models[start : start + MODELS_IN_A_RUN]
+        steps = [kit.step(*usage, model=model, **options) for usage in usages for model in some]
+        result = kit.play(kit.run(kit.recording("dollars"), steps), ends="success")
+        kit.require_totals(result, "dollars")

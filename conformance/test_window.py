@@ -11,6 +11,7 @@ from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.steps.context import StepContext
 from pytest_flowbudget._kinds.steps.scenario import Run
 from pytest_flowbudget._values.amounts import DIMENSIONS
+from pytest_flowbudget._values.errors import Unsupported
 
 COUNTED, NOT_COUNTED = [2, 1], [2, 3]
 ZONES = {
@@ -124,8 +125,9 @@ def test_on_an_exceeded_day_no_step_starts(kit: StepContext) -> None:
     limit = _run(kit, 1).limit
     later = [kit.run(limit, [kit.step(type=step_type)] * 2) for step_type in kit.step_types]
     last = _run(kit, 2, restart=kit.supports("restart"))
-    trial = kit.play(_run(kit, 3), *later, last, attempts=[3, *[0] * len(later), 0])
-    kit.require_being_asked(trial)
+    result = kit.play(_run(kit, 3), *later, last, attempts=[3, *[0] * len(later), 0])
+    if not all(record.can_be_asked for record in result.records[1:]):
+        raise Unsupported("the guard has no allows, so nothing asks it first", optional=True)
 
 
 @check("window.local_midnight", zone=ZONES)
@@ -182,7 +184,7 @@ def test_so_it_is_past_a_second_midnight_and_between_retries(kit: StepContext) -
     limit, paid, wait = _run(kit, 1).limit, kit.step(), kit.step(0, 0, ms=86_400_000)
     at = "2026-01-15T12:00 UTC"
     kit.play(kit.run(limit, [wait, paid, paid, wait, *[paid] * 5], at=at), attempts=7)
-    if kit.supports("retries") and not kit.is_guard:
+    if kit.supports("retries") and kit.subject.reads_headers:
         failures = (replace(step.attempts[0], ok=False) for step in (wait, paid))
         retried = replace(paid, retries=2, attempts=(*failures, paid.attempts[0]))
         kit.play(kit.run(limit, [paid, paid, retried], at=at), attempts=5)

@@ -12,10 +12,21 @@ guide = Path(budget.__file__).with_suffix(".md")
 exports = budget.__all__
 read_usage = engine.read_usage
 total_spend = engine.total_spend
+features = {"parallel", "pause", "cache"}
 
 
 def run_flow(flow: dict[str, Any], world: World) -> dict[str, Any]:
-    with engine.Engine(
+    with _engine(world) as flows:
+        return _told(flows.run(flow))
+
+
+def resume_flow(flow: dict[str, Any], world: World) -> dict[str, Any]:
+    with _engine(world) as flows:
+        return _told(flows.resume(flow))
+
+
+def _engine(world: World) -> engine.Engine:
+    return engine.Engine(
         lambda step: world.perform(step["id"]),
         world.state_dir / "journal.sqlite3",
         default_model=world.default_model,
@@ -23,6 +34,8 @@ def run_flow(flow: dict[str, Any], world: World) -> dict[str, Any]:
         now_ms=world.now_ms,
         probe=world.probe,
         fsync="never",  # The kit throws the folder away.
-    ) as flows:
-        result = flows.run(flow)
+    )
+
+
+def _told(result: engine.RunResult) -> dict[str, Any]:
     return {"refusals": result.refusals, "journal": result.journal}

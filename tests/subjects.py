@@ -3,20 +3,26 @@
 import importlib
 import pkgutil
 
-import implementations
-
 from pytest_flowbudget._harness.context import Settings
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._kinds import KINDS
 from pytest_flowbudget._running.catalog import checks_for
 from pytest_flowbudget._running.runner import Runner
 
-_CLASSES = [
-    value
-    for module in pkgutil.walk_packages(implementations.__path__, "implementations.")
-    for value in vars(importlib.import_module(module.name)).values()
-    if isinstance(value, type) and value.__module__ == module.name
-]
+
+def subjects_in(package):
+    """Those at a provider, in calls/, have tests of their own."""
+    modules = pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}.")
+    return [
+        value
+        for module in modules
+        if not module.name.startswith(f"{package}.calls")
+        for value in vars(importlib.import_module(module.name)).values()
+        if isinstance(value, type) and value.__module__ == module.name
+    ]
+
+
+_CLASSES = subjects_in("implementations")
 FAULTY = [subject for subject in _CLASSES if "breaks" in vars(subject)]
 LEGAL = [subject for subject in _CLASSES if "legal" in vars(subject)]
 

@@ -7,6 +7,7 @@ from pytest_flowbudget._audit.books import Books
 from pytest_flowbudget._audit.envelope import ENVELOPE, Entry
 from pytest_flowbudget._audit.run_state import UNKNOWN, RunState
 from pytest_flowbudget._audit.spend_rules import disagreement
+from pytest_flowbudget._rules.refusal import refusal_flaws
 from pytest_flowbudget._values.amounts import Amounts, Limit, Span, show
 from pytest_flowbudget._values.entries import (
     ENDINGS,
@@ -15,7 +16,6 @@ from pytest_flowbudget._values.entries import (
     amounts_of,
     in_units,
     is_amount,
-    refusal_flaws,
     spend_flaw,
 )
 from pytest_flowbudget._values.text import brief

@@ -42,17 +42,12 @@ class Implementation:
         self.has_own_prices = self.member("prices") is not None
         self.prices = self._read_prices()
         self.refusal_errors = self._read_refusal_errors()
-        self.stops_at_limit = self.is_guard and bool(self.member("stops_at_limit"))
         # What each kind has read from the adapter's other declarations.
         self.declared: dict[str, Any] = {}
         # By kind, how it departs from the contract on purpose: "its day is the UTC day".
         self.designs: dict[str, list[str]] = {name: [] for name in self.kinds}
         for kind in self.kinds.values():
             kind.load(self)
-
-    @property
-    def is_guard(self) -> bool:
-        return "guard" in self.kinds
 
     def member(self, name: str) -> Any:
         return getattr(self.adapter, name, None)

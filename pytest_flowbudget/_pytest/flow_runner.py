@@ -8,17 +8,17 @@ from typing import Any
 
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._kinds.flow.driver import drive
 from pytest_flowbudget._kinds.steps.driver import perform_runs
-from pytest_flowbudget._kinds.steps.observation import Observation
+from pytest_flowbudget._kinds.steps.record import RunRecord
 from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Scenario, Step
+from pytest_flowbudget._kinds.steps.scenario_json import AMOUNTS
 from pytest_flowbudget._kinds.steps.world import World, WorldState
 from pytest_flowbudget._values.amounts import total_of
 from pytest_flowbudget._values.calendar import checked_zone, epoch_ms
 from pytest_flowbudget._values.entries import amounts_of, is_amount, spend_flaw
 from pytest_flowbudget._values.normalized_journal import spend_json
 from pytest_flowbudget._values.text import brief
-
-_AMOUNTS = ("tokens_input", "tokens_output", "wallclock_ms")
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class _UsersRun(Run):
 class FlowRunner:
     def __init__(self, implementation: Implementation, timeout_s: float | None) -> None:
         self._sandbox = Sandbox(implementation, timeout_s)
+        self._subject = implementation.declared["flow"]
 
     def __call__(
         self,
@@ -56,14 +57,14 @@ class FlowRunner:
         world: World | None = None,
     ) -> FlowResult:
         __tracebackhide__ = True
-        stage = (
-            world._stage
+        state = (
+            world._state
             if world
-            else WorldState(self._sandbox, Scenario((), checked_zone(zone or "UTC")))
+            else WorldState(self._sandbox, self._subject, Scenario((), checked_zone(zone or "UTC")))
         )
-        if zone not in (None, stage.world.zone):
-            raise ValueError(f"this world is in {stage.world.zone}, and cannot move to {zone}")
-        at_ms = epoch_ms(at, stage.world.zone) if isinstance(at, str | datetime) else at
+        if zone not in (None, state.world.zone):
+            raise ValueError(f"this world is in {state.world.zone}, and cannot move to {zone}")
+        at_ms = epoch_ms(at, state.world.zone) if isinstance(at, str | datetime) else at
         if world and at_ms is not None and at_ms < world.now_ms():
             raise ValueError(f"at={at} is in this world's past")
         run = _UsersRun(
@@ -73,13 +74,13 @@ class FlowRunner:
             at_ms=at_ms,
             written=flow,
         )
-        (seen,) = perform_runs(stage, stage.scenario.with_runs([run]))
-        if seen.crash and seen.crash.halted:
-            raise AssertionError(f"the engine was halted: {seen.crash.story}")
-        if seen.crash:
-            raise seen.crash.error
-        reason = None if seen.refusals else seen.reason
-        return FlowResult(seen.journal, seen.refusals, reason, _totals(seen), stage.world)
+        (record,) = perform_runs(state, drive, state.scenario.with_runs([run]))
+        if record.crash and record.crash.halted:
+            raise AssertionError(f"the engine was halted: {record.crash.story}")
+        if record.crash:
+            raise record.crash.error
+        reason = None if record.refusals else record.ending.reason
+        return FlowResult(record.journal, record.refusals, reason, _totals(record), state.world)
 
     def close(self) -> None:
         self._sandbox.sweep()
@@ -105,6 +106,7 @@ def _steps(flow: Mapping[str, Any], usage: Mapping[str, Any] | tuple[int, int]) 
             step.get("model"),
             step.get("retries", 0),
             _attempts(step["id"], by_step.get(step["id"], (0, 0))),
+            tuple(step["needs"]) if step.get("needs") is not None else None,
         )
         for step in steps
     )
@@ -120,22 +122,21 @@ def _attempts(step_id: str, given: Any) -> tuple[Attempt, ...]:
 def _attempt(step_id: str, given: Any, is_last: bool) -> Attempt:
     fields = given
     if isinstance(given, list | tuple) and len(given) == 2:
-        fields = dict(zip(_AMOUNTS, given, strict=False))
+        fields = dict(zip(AMOUNTS, given, strict=False))
     elif hasattr(given, "tokens_input"):
-        fields = {name: getattr(given, name) for name in ("ok", *_AMOUNTS) if hasattr(given, name)}
+        fields = {name: getattr(given, name) for name in ("ok", *AMOUNTS) if hasattr(given, name)}
     if not isinstance(fields, Mapping) or not all(
-        name == "ok" or name in _AMOUNTS and is_amount(name, value)
-        for name, value in fields.items()
+        name == "ok" or name in AMOUNTS and is_amount(name, value) for name, value in fields.items()
     ):
         raise ValueError(
             f"the usage of {step_id!r} has {brief(given)}. An attempt is (in, out), or a dict with "
-            f"any of ok, {', '.join(_AMOUNTS)}; amounts are whole numbers, zero or more."
+            f"any of ok, {', '.join(AMOUNTS)}; amounts are whole numbers, zero or more."
         )
-    return Attempt(bool(fields.get("ok", is_last)), *(int(fields.get(n, 0)) for n in _AMOUNTS))
+    return Attempt(bool(fields.get("ok", is_last)), *(int(fields.get(n, 0)) for n in AMOUNTS))
 
 
-def _totals(seen: Observation) -> dict[str, Any]:
-    spends = (entry.get("spend") for entry in seen.journal if entry["type"] == "step.completed")
+def _totals(record: RunRecord) -> dict[str, Any]:
+    spends = (entry.get("spend") for entry in record.journal if entry["type"] == "step.completed")
     return spend_json(
         total_of(amounts_of(spend) for spend in spends if spend and not spend_flaw(spend))
     )

@@ -1,15 +1,18 @@
-"""What the judge sees, before anybody asks why."""
+"""What a rule sees, before anybody asks why."""
 
 import enum
 from dataclasses import dataclass
 
 
 class Symptom(enum.Enum):
-    # The requirement that the judge named is the whole story.
+    # The requirement that the rule named is the whole story.
     PLAIN = enum.auto()
     CRASHED = enum.auto()
     REFUSED_A_RIGHT_HEADER = enum.auto()
     RAN_UNPRICED = enum.auto()
+    # The order of steps, as they ran and as the journal has them.
+    OUT_OF_TURN = enum.auto()
+    OUT_OF_ORDER = enum.auto()
     # The gate.
     OVERRAN = enum.auto()
     STOPPED_EARLY = enum.auto()
@@ -17,16 +20,19 @@ class Symptom(enum.Enum):
     RETRIED = enum.auto()
     MISREPORTED = enum.auto()
     WRONG_REFUSAL = enum.auto()
-    # The books.
+    # The spend that was recorded.
     WRONG_ENTRY = enum.auto()
     WRONG_TOTAL = enum.auto()
+
+
+_NAMED_BY_THE_RULE = (Symptom.PLAIN, Symptom.OUT_OF_TURN, Symptom.OUT_OF_ORDER, Symptom.WRONG_ENTRY)
 
 
 @dataclass(frozen=True)
 class Finding:
     """`requirement` is the most general one broken; blame looks for a more specific one.
 
-    `attempts` counts those made before the decision, or up to and including the wrong entry.
+    `attempts` counts those that ended before the decision, or up to and including the wrong entry.
     """
 
     requirement: str
@@ -39,11 +45,11 @@ class Finding:
     dimension: str = ""
     claimed: int = 0
     too_low: bool = False
-    # Set by `judge`: which run, and whether an earlier finding accounts for this one.
+    # Which run of a scenario, and whether an earlier finding accounts for this one.
     run: int = 0
     is_secondary: bool = False
 
     def is_like(self, other: "Finding") -> bool:
-        if self.symptom in (Symptom.PLAIN, Symptom.WRONG_ENTRY):
+        if self.symptom in _NAMED_BY_THE_RULE:
             return (self.symptom, self.requirement) == (other.symptom, other.requirement)
         return (self.symptom, self.part) == (other.symptom, other.part)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -21,6 +22,9 @@ class Amounts(NamedTuple):
         return Amounts(
             self[0] + other[0], self[1] + other[1], self[2] + other[2], self[3] + other[3]
         )
+
+    def minus(self, other: Amounts) -> Amounts:
+        return Amounts(*map(operator.sub, self, other))
 
     def of(self, dimension: str) -> int:
         if dimension == "tokens":

@@ -36,6 +36,10 @@ def read_header(header: object) -> Reading:
     return Reading(flaw=LEFT_OPEN if header is None else "header.invalid")
 
 
+def header_requirement(header: object) -> str:
+    return "header.shorthand" if isinstance(header, str) else "header.object"
+
+
 def spell(limit: Limit, *, shorthand: bool = True) -> Any:
     """A header for the limit, or `NO_HEADER` if none can say it, as for tokens per day."""
     if list(limit.amounts) == ["dollars"] and (shorthand or limit.window == "day"):

@@ -15,13 +15,21 @@ STANDARD_PRICES: Prices = {
     "codex-medium": (Decimal(2), Decimal(8)),
     "codex-large": (Decimal(5), Decimal(20)),
 }
+# Reads, then writes.
+STANDARD_CACHE_PRICES: Prices = {
+    "claude-sonnet-4-6": (Decimal("0.30"), Decimal("3.75")),
+    "claude-opus-4-7": (Decimal("0.50"), Decimal("6.25")),
+}
 
 
 class PriceTable:
     """Dollars per million tokens, which is also microdollars per token."""
 
-    def __init__(self, prices: Prices = STANDARD_PRICES) -> None:
-        self.prices = prices
+    def __init__(self, prices: Prices | None = None, cache_prices: Prices | None = None) -> None:
+        """A model with no cache prices pays its input price."""
+        standard = STANDARD_CACHE_PRICES if prices is None else {}
+        self.cache_prices = standard if cache_prices is None else cache_prices
+        self.prices = prices = STANDARD_PRICES if prices is None else prices
         self.models = tuple(model for model, rates in prices.items() if min(rates) > 0)
         rates = {model: tuple(map(_simplest_fraction, pair)) for model, pair in prices.items()}
         # Any multiple of this many tokens costs whole microdollars.
@@ -34,16 +42,31 @@ class PriceTable:
     def __contains__(self, model: object) -> bool:
         return model in self.rates_per_grain
 
-    def cost_microdollars(self, model: str, tokens_in: int, tokens_out: int) -> tuple[int, int]:
-        """The floor and the ceiling of the cost."""
+    def cost_microdollars(
+        self, model: str, tokens_in: int, tokens_out: int, cache_read: int = 0, cache_write: int = 0
+    ) -> tuple[int, int]:
+        """The floor and the ceiling of the cost. The cached tokens are part of `tokens_in`."""
         input_rate, output_rate = self.rates_per_grain[model]
-        floor, rest = divmod(tokens_in * input_rate + tokens_out * output_rate, self.grain)
+        cost: Fraction | int = tokens_in * input_rate + tokens_out * output_rate
+        if (cache_read or cache_write) and model in self.cache_prices:
+            read_rate, write_rate = map(_simplest_fraction, self.cache_prices[model])
+            cost += (cache_read * read_rate + cache_write * write_rate) * self.grain
+            cost -= (cache_read + cache_write) * input_rate
+        floor, rest = divmod(cost, self.grain)
         return floor, floor + bool(rest)
 
 
 def read_prices(declared: object) -> PriceTable:
     """Raises `ValueError` unless it is `{model: (input, output)}`."""
-    shape = "{model: [input, output]}, in dollars per million tokens"
+    table = PriceTable(read_rates(declared, "input, output"))
+    if not table.models:
+        raise ValueError("has no model whose two prices are above zero")
+    return table
+
+
+def read_rates(declared: object, meaning: str) -> Prices:
+    """Raises `ValueError` unless it is a pair of rates for each model."""
+    shape = f"{{model: [{meaning}]}}, in dollars per million tokens"
     if not isinstance(declared, Mapping):
         raise ValueError(f"must be {shape}, not {brief(declared)}")
     prices = {}
@@ -55,10 +78,7 @@ def read_prices(declared: object) -> PriceTable:
         except (TypeError, ValueError):
             raise ValueError(f"must be {shape}, but has {brief(model)}: {brief(pair)}") from None
         prices[model] = (input_rate, output_rate)
-    table = PriceTable(prices)
-    if not table.models:
-        raise ValueError("has no model whose two prices are above zero")
-    return table
+    return prices
 
 
 def _rate(value: str | float) -> Decimal:

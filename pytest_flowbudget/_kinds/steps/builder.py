@@ -5,31 +5,24 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pytest_flowbudget._harness.context import CheckContext
-from pytest_flowbudget._kinds.steps.controls import OUT_OF_REACH
+from pytest_flowbudget._harness.context import CheckContext, Settings
+from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._kinds.steps.blame.controls import OUT_OF_REACH
 from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Step
+from pytest_flowbudget._kinds.steps.subject import Subject
 from pytest_flowbudget._values.amounts import DIMENSIONS, Amounts, Limit, total_of
 from pytest_flowbudget._values.calendar import epoch_ms
-from pytest_flowbudget._values.errors import Unsupported
 from pytest_flowbudget._values.headers import NO_HEADER, read_header
 
 # The kinds of limit. "day" is dollars, or else tokens, over a day.
 LIMITS = (*DIMENSIONS, "day")
-STEP_TYPES = ("llm", "agent", "deterministic")
 
 
 class ScenarioBuilder(CheckContext):
-    @property
-    def models(self) -> tuple[str, ...]:
-        return self.implementation.prices.models
-
-    @property
-    def is_guard(self) -> bool:
-        return self.implementation.is_guard
-
-    @property
-    def step_types(self) -> tuple[str, ...]:
-        return STEP_TYPES[:2] if self.is_guard else STEP_TYPES
+    def __init__(self, sandbox: Sandbox, settings: Settings, subject: Subject) -> None:
+        super().__init__(sandbox, settings)
+        self.subject, self.design = subject, subject.design
+        self.models, self.step_types = subject.prices.models, subject.step_types
 
     def step(
         self,
@@ -42,17 +35,21 @@ class ScenarioBuilder(CheckContext):
         failures: int = 0,
         ok: bool = True,
         exact: bool = False,
+        needs: Sequence[str] | None = None,
+        cached: tuple[int, int] = (0, 0),
     ) -> Step:
         """A step that fails `failures` times before its last attempt, each attempt using the same.
 
-        Unless `exact`, tokens are rounded up to what costs whole microdollars.
+        Unless `exact`, tokens are rounded up to what costs whole units of money. `cached` are reads
+        and writes, on top of `tokens_input`. A run's steps are named s1, s2 and so on.
         """
-        grain = 1 if exact else self.implementation.prices.grain
+        grain = 1 if exact else self.subject.grain
         tokens = [-(-count // grain) * grain for count in (tokens_input, tokens_output)]
         if ms is None:
             ms = 1_250 if self.supports("clock") else 0
-        last = Attempt(ok, tokens[0], tokens[1], ms)
-        return Step("", type, model, failures, (*[replace(last, ok=False)] * failures, last))
+        last = Attempt(ok, tokens[0] + sum(cached), tokens[1], ms, *cached)
+        attempts = (*[replace(last, ok=False)] * failures, last)
+        return Step("", type, model, failures, attempts, None if needs is None else tuple(needs))
 
     def total(self, steps: Iterable[Step]) -> Amounts:
         costs = (
@@ -73,17 +70,18 @@ class ScenarioBuilder(CheckContext):
     def limit(self, kind: str, steps: Sequence[Step], plus: int = 0) -> Limit:
         """A limit equal to what these steps spend, and `plus` units."""
         dimension = self.dimension(kind)
-        amount = self.total(steps).of(dimension) + plus + self.implementation.stops_at_limit
+        margin = (plus + self.design.stops_at_limit) * self.design.unit(dimension)
+        amount = self.total(steps).of(dimension) + margin
         return Limit(window="day" if kind == "day" else "run").with_amounts({dimension: amount})
 
     def limit_between(self, kind: str, steps: Sequence[Step]) -> Limit:
         """A limit that the last of these steps crosses, far from either side's boundary."""
-        return self.limit(kind, steps, -(self.total(steps[-1:]).of(self.dimension(kind)) // 2))
+        dimension = self.dimension(kind)
+        units = self.total(steps[-1:]).of(dimension) // self.design.unit(dimension)
+        return self.limit(kind, steps, -(units // 2))
 
     def zero(self, kind: str) -> Limit:
-        if self.implementation.stops_at_limit:
-            raise Unsupported("stops_at_limit: it refuses at equality, by design")
-        return self.limit(kind, [])
+        return self.limit(kind, [], plus=-self.design.stops_at_limit)
 
     def ample(self, kind: str = "any") -> Limit:
         """A limit that no scenario reaches."""
@@ -96,9 +94,9 @@ class ScenarioBuilder(CheckContext):
         return functools.reduce(Limit.__or__, map(self.ample, dimensions))
 
     def recording(self, dimension: str) -> Any:
-        """A budget under which this dimension is recorded. A guard owes only what it limits."""
-        self.require(*(["pricing"] if dimension == "dollars" and not self.is_guard else []))
-        return self.ample(dimension) if self.is_guard else NO_HEADER
+        """A budget under which this dimension is recorded."""
+        self.require(*["pricing"] * (dimension == "dollars"))
+        return NO_HEADER
 
     def run_to_the_brink(self, header: Any) -> Run:
         """A step that spends all it can within the header's limit, then tiny steps past it."""

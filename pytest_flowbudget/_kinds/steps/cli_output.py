@@ -14,6 +14,11 @@ class Tokens(NamedTuple):
     cache_write: int = 0
 
 
+def writes_to_cache(model: str) -> bool:
+    """Only Claude's attempts have cache writes."""
+    return model.startswith("claude")
+
+
 def claude_result(by_model: Mapping[str, Tokens], *, ok: bool = True) -> dict[str, Any]:
     """The first model is the main loop's, and the only one that `usage` covers."""
     return {

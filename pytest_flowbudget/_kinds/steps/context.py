@@ -1,4 +1,4 @@
-"""What a flow or guard check is handed: its vocabulary, and `play`."""
+"""What a flow or guard check is handed: words to build a scenario in, and `play`."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -6,25 +6,25 @@ from typing import Any
 
 from pytest_flowbudget._harness.context import GiveUp, Replay, Settings
 from pytest_flowbudget._harness.sandbox import Sandbox
-from pytest_flowbudget._kinds.steps.blame import blame
+from pytest_flowbudget._kinds.steps.blame import blame, blame_hang
 from pytest_flowbudget._kinds.steps.builder import ScenarioBuilder
+from pytest_flowbudget._kinds.steps.case import Case
 from pytest_flowbudget._kinds.steps.judge import JudgedScenario
 from pytest_flowbudget._kinds.steps.runner import ScenarioRunner
 from pytest_flowbudget._kinds.steps.scenario import Run, Scenario
 from pytest_flowbudget._kinds.steps.scenario_json import to_json
 from pytest_flowbudget._kinds.steps.shrinking import smallest_case
 from pytest_flowbudget._kinds.steps.story import chart, story
-from pytest_flowbudget._values.errors import Unsupported
+from pytest_flowbudget._values.errors import NoVerdict
 from pytest_flowbudget._values.failure import Failure
-from pytest_flowbudget._values.headers import NO_HEADER
 
 _MOST_CASES = 4
 
 
 class StepContext(ScenarioBuilder):
-    def __init__(self, sandbox: Sandbox, settings: Settings) -> None:
-        super().__init__(sandbox, settings)
-        self._lab = ScenarioRunner(sandbox)
+    def __init__(self, sandbox: Sandbox, settings: Settings, runner: ScenarioRunner) -> None:
+        super().__init__(sandbox, settings, runner.subject)
+        self._runner = runner
 
     def play(
         self,
@@ -33,33 +33,48 @@ class StepContext(ScenarioBuilder):
         ends: str | None = None,
         **options: Any,
     ) -> JudgedScenario:
-        """Judge the runs. `attempts` (by run) and `ends` (the last) say what the judge expects."""
-        trial = self.examine(Scenario(runs, **options))
-        if not trial.findings:
-            self._confirm(trial, [attempts] if isinstance(attempts, int) else attempts, ends)
-        return trial
+        """Judge the runs. `attempts` (by run) and `ends` (the last) say what the rules expect."""
+        result = self.examine(Scenario(runs, **options))
+        # A check that sets the clock expects the contract's day, and not a declared one.
+        has_other_days = self.subject.design.day_window != "local" and any(r.at_ms for r in runs)
+        if not result.findings and not has_other_days:
+            self.confirm(result, [attempts] if isinstance(attempts, int) else attempts, ends)
+        return result
 
     def examine(self, scenario: Scenario) -> JudgedScenario:
-        if not self.is_guard and any(r.limit and r.header is NO_HEADER for r in scenario.runs):
-            raise Unsupported("no header can spell this limit")
-        trial = self._lab.trial(scenario)
+        key, passed = repr(scenario), self.subject.passed
+        result = passed.get(key) or self._runner.play(scenario)
         self.observed()
-        for case in self._lab.cases(trial)[:_MOST_CASES]:
-            found = blame(self._lab, case)
-            if not self._has_found(*found.requirements):
-                shown = smallest_case(self._lab, found) if self.settings.shrink else case
-                self.failures.append(
-                    Failure(found.requirements, story(shown), to_json(shown.scenario), chart(shown))
-                )
-        if any(seen.crash and seen.crash.costly for seen in trial.observations):
+        if not result.findings:
+            passed[key] = result
+        if result.is_costly:
+            self._end_at_a_hang(Case(self.subject, result, result.findings[-1]))
+        for case in self._runner.cases(result)[:_MOST_CASES]:
+            self._report(case)
+        return result
+
+    def _report(self, case: Case) -> None:
+        symptom = (case.finding.requirement,)
+        if not self.repeats(symptom, lambda: self._runner.shows_again(case)):
+            if not self._has_found(*symptom):
+                self.failures.append(_failure(symptom, case, repeats=False))
+            return
+        found = blame(self._runner, case)
+        if not self._has_found(*found.requirements):
+            shown = smallest_case(self._runner, found) if self.settings.shrink else case
+            self.failures.append(_failure(found.requirements, shown))
+
+    def _end_at_a_hang(self, case: Case) -> None:
+        if requirements := blame_hang(self._runner, case):
+            self.failures.append(_failure(requirements, case))
             raise GiveUp
-        return trial
+        raise NoVerdict(story(case), to_json(case.scenario))
 
     def replay(self, scenario: Scenario) -> Replay:
-        observations = self.examine(scenario).observations
-        refusals = (refusal for seen in observations for refusal in seen.refusals)
+        records = self.examine(scenario).records
+        refusals = (refusal for record in records for refusal in record.refusals)
         return Replay(
-            [entry for seen in observations for entry in seen.journal],
+            [entry for record in records for entry in record.journal],
             [f"refused at preflight: {json.dumps(refusal, default=str)}" for refusal in refusals],
         )
 
@@ -67,27 +82,26 @@ class StepContext(ScenarioBuilder):
         """Examples from the strategy of this name, sized for the implementation."""
         from pytest_flowbudget._kinds.steps import strategies  # Hypothesis is slow to import.
 
-        profile = strategies.Profile.of(self.implementation)
+        profile = strategies.Profile.of(self.subject)
         return self._draw(getattr(strategies, strategy), profile, share)
 
-    def require_totals(self, trial: JudgedScenario, dimension: str) -> None:
-        """A guard's `spent()` may leave a dimension out, and then this check has shown nothing."""
-        totals = [spent for observation in trial.observations for spent in observation.spent]
-        if self.is_guard and not any(dimension in spent for spent in totals):
-            raise Unsupported(f"the guard's spent() gives no {dimension}", optional=True)
-
-    def require_being_asked(self, trial: JudgedScenario) -> None:
-        """A guard with no `allows` can refuse a first step only from `create_guard`."""
-        if not all(observation.can_be_asked for observation in trial.observations[1:]):
-            raise Unsupported("the guard has no allows, so nothing asks it first", optional=True)
+    def require_totals(self, result: JudgedScenario, dimension: str) -> None:
+        """End the check as not tested, if the implementation's records leave this dimension out."""
 
     @staticmethod
-    def _confirm(trial: JudgedScenario, attempts: Sequence[int] | None, ends: str | None) -> None:
-        """A check and the judge that disagree are a bug in the kit, not in the implementation."""
-        seen = trial.observations
-        made = [len(observation.performed) for observation in seen]
-        if all(observation.can_be_asked for observation in seen):
-            assert attempts is None or made == list(attempts), f"the judge accepted {made} attempts"
-        refusal = seen[-1].refusals[0] if seen[-1].refusals else seen[-1].refusal or {}
-        endings = (seen[-1].reason, refusal.get("kind") if isinstance(refusal, Mapping) else None)
-        assert ends is None or ends in endings, f"the judge accepted {endings}"
+    def confirm(
+        result: JudgedScenario, attempts: Sequence[int] | None, ends: str | None = None
+    ) -> None:
+        """A check and the rules that disagree are a bug in the kit, not in the implementation."""
+        records = result.records
+        made = [len(record.performed) for record in records]
+        if all(record.can_be_asked for record in records):
+            assert attempts is None or made == list(attempts), f"the rules accepted {made} attempts"
+        ending = records[-1].ending
+        refusal = [*records[-1].refusals, ending.refusal][0]
+        endings = (ending.reason, refusal.get("kind") if isinstance(refusal, Mapping) else None)
+        assert ends is None or ends in endings, f"the rules accepted {endings}"
+
+
+def _failure(requirements: tuple[str, ...], case: Case, *, repeats: bool = True) -> Failure:
+    return Failure(requirements, story(case), to_json(case.scenario), chart(case), repeats=repeats)

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from pytest_flowbudget._kinds.steps.observation import Performed
-from pytest_flowbudget._kinds.steps.runner import Case
+from pytest_flowbudget._kinds.steps.case import Case
+from pytest_flowbudget._kinds.steps.record import Performed
 from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Scenario, Step
 from pytest_flowbudget._values.amounts import Amounts, Limit
-from pytest_flowbudget._values.calendar import local_date
 
 Scenarios = Iterator[Scenario]
 # Given the index of a run and one of its steps: the step to have instead, or `None`.
@@ -34,11 +33,12 @@ def with_steps(case: Case, edit: StepEdit) -> Scenarios:
     for index, run in enumerate(case.scenario.runs):
         edited = {step.id: edit(index, step) for step in run.steps}
         restart = restart or run.restart
-        if steps := [step for step in edited.values() if step]:
+        steps = [step for step in edited.values() if step]
+        if any(step.type != "wait" for step in steps):
             kill_at = run.kill_at and _moved_kill(run, run.kill_at, edited)
-            runs.append(
-                replace(run.with_steps(steps), restart=restart and bool(runs), kill_at=kill_at)
-            )
+            resume_at = sorted({_moved_kill(run, position, edited) for position in run.resume_at})
+            edited_run = replace(run.with_steps(steps), kill_at=kill_at, resume_at=tuple(resume_at))
+            runs.append(replace(edited_run, restart=restart and bool(runs)))
             restart = False
     if runs:
         yield case.scenario.with_runs(runs)
@@ -49,7 +49,7 @@ def with_steps_and_same_margins(
 ) -> Scenarios:
     """The steps edited, and the limits moved by as much as the totals moved, and by `but`."""
     before = after = Amounts()
-    prices = case.implementation.prices
+    prices = case.subject.prices
     for index, done in counted_attempts(case):
         before = before.plus(done.attempt.cost(done.model, prices).least)
         step = edit(index, done.step)
@@ -62,6 +62,10 @@ def with_steps_and_same_margins(
             yield from with_limit(case, moved.moved(but or {}), scenario)
 
 
+def each_run(case: Case, edit: Callable[[Run], Run]) -> Scenarios:
+    yield case.scenario.with_runs(map(edit, case.scenario.runs))
+
+
 def succeeding(step: Step, attempt: Attempt) -> Step:
     return replace(step, retries=0, attempts=(replace(attempt, ok=True),))
 
@@ -72,19 +76,18 @@ def each_attempt(change: Callable[[Attempt], Attempt]) -> Callable[[int, Step], 
 
 def counted_attempts(case: Case) -> Iterator[tuple[int, Performed]]:
     """Those in the window when the finding was made, each with the index of its run."""
-    last, zone = case.statement.observation, case.scenario.zone
+    last = case.record
     so_far = last.performed[: case.finding.attempts]
-    today = local_date(so_far[-1].end_ms if so_far else last.start_ms, zone)
-    by_day = case.run.limit is not None and case.run.limit.window == "day"
-    for index, statement in enumerate(case.statements):
-        seen = statement.observation
+    today = case.day_of(so_far[-1].end_ms if so_far else last.start_ms)
+    by_day = case.is_by_day
+    for index, record in enumerate(case.records):
         if (
-            seen is last
+            record is last
             or by_day
-            and (seen.run.name, seen.run.limit) == (last.run.name, last.run.limit)
+            and (record.run.name, record.run.limit) == (last.run.name, last.run.limit)
         ):
-            for done in so_far if seen is last else seen.performed:
-                if not by_day or local_date(done.end_ms, zone) == today:
+            for done in so_far if record is last else record.performed:
+                if not by_day or case.day_of(done.end_ms) == today:
                     yield index, done
 
 

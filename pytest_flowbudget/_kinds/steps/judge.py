@@ -1,155 +1,164 @@
-"""From observations to findings. The judge shares no logic with the reference engine."""
+"""Putting what the kit saw through the rules. They share no logic with the reference engine."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._kinds.steps.account import Account, RunTotals
-from pytest_flowbudget._kinds.steps.judge_gate import gate_findings
-from pytest_flowbudget._kinds.steps.judge_guard import total_findings, unpriced_findings
-from pytest_flowbudget._kinds.steps.judge_journal import (
-    order_findings,
-    spend_findings,
-    verb_findings,
-)
-from pytest_flowbudget._kinds.steps.judge_preflight import Preflight
-from pytest_flowbudget._kinds.steps.observation import Observation
+from pytest_flowbudget._kinds.steps.record import RunRecord
 from pytest_flowbudget._kinds.steps.scenario import Scenario
+from pytest_flowbudget._kinds.steps.subject import Subject
+from pytest_flowbudget._rules.days import Days
+from pytest_flowbudget._rules.events import (
+    AttemptStarted,
+    RunBegan,
+    RunKilled,
+    RunResumed,
+    UsageReported,
+)
 from pytest_flowbudget._rules.finding import Finding, Symptom
+from pytest_flowbudget._rules.gate import Gate
+from pytest_flowbudget._rules.preflight import Preflight
+from pytest_flowbudget._rules.turns import Turns
+from pytest_flowbudget._values.amounts import Span
 from pytest_flowbudget._values.errors import Crash
-from pytest_flowbudget._values.text import brief
+from pytest_flowbudget._values.headers import LEFT_OPEN
 
 _ONLY_SHOULD = (Symptom.ADMITTED, Symptom.RETRIED)
+
+
+class JudgedRun:
+    """`totals[n]` is the window's after `n` attempts, and `costs[n - 1]` is what the last added."""
+
+    def __init__(self, subject: Subject, scenario: Scenario, record: RunRecord, days: Days) -> None:
+        began, *events = record.seen
+        assert isinstance(began, RunBegan)
+        run, self.record, self.began = record.run, record, began
+        self._bounds = subject.boundary(run.limit)
+        self.boundary = self._bounds.limit
+        self.gate = Gate(began, days, self._bounds, sees_retries=subject.times_its_own_steps)
+        self.turns = Turns(run.planned_steps())
+        self.preflight = Preflight(
+            run.header, scenario.models_used(run), scenario.models_named(run), subject.prices
+        )
+        self.is_left_open = run.flaw == LEFT_OPEN or scenario.lacks_a_model(run)
+        self.costs: list[Span] = []
+        self.totals = [self.gate.window.span()]
+        self._at_starts: list[Finding] = []
+        was_killed, first_day = False, self.gate.window.day
+        for event in events:
+            self.preflight.note_seen(event)
+            if isinstance(event, AttemptStarted):
+                found = (self.gate.started(event), self.turns.started(event))
+                self._at_starts += filter(None, found)
+            elif isinstance(event, UsageReported):
+                self.gate.used(event)
+                self.turns.used(event)
+                self.costs.append(event.cost)
+                self.totals.append(self.gate.window.span())
+            elif isinstance(event, RunKilled):
+                self.gate.killed()
+                self.turns.killed()
+                self.totals[-1], was_killed = self.gate.window.span(), True
+            elif isinstance(event, RunResumed):
+                self.gate.resumed(event)
+                if not was_killed:
+                    self.turns.parked()
+                self.totals[-1], was_killed = self.gate.window.span(), False
+        self.is_on_one_day = not self.gate.window.is_by_day or self.gate.window.day is first_day
+        for event in record.claimed:
+            self.preflight.note_claimed(event)
+        # Later runs add to the same days, so whatever reads them is asked now.
+        self._at_the_end = self.gate.ended(
+            record.ending, self.turns.outlook(self._failure_may_end())
+        )
+        racers = [done.step.id for done in record.performed if run.is_parallel]
+        is_refused = record.ending.reason == "budget_exceeded" and not self._at_the_end
+        self.refusal_findings = (
+            list(self.gate.refusal_findings(record.ending.refusal, racers)) if is_refused else []
+        )
+
+    def must_stop(self, attempts: int) -> bool:
+        return bool(self._bounds.sure.crossed_by(self.totals[attempts].least))
+
+    def may_stop(self, attempts: int) -> bool:
+        return bool(self.boundary.crossed_by(self.totals[attempts].most))
+
+    def _failure_may_end(self) -> bool:
+        """Beside a crossing, a failed attempt gives either reason, with retries left or not."""
+        return self.record.run.is_parallel and self.may_stop(-1)
+
+    def gate_findings(self) -> tuple[list[Finding], bool]:
+        """Those up to the first after which nothing more can be told; and whether none was so."""
+        findings = []
+        for finding in self._at_starts:
+            findings.append(self._skipped(finding))
+            if finding.symptom not in _ONLY_SHOULD:
+                # A gate that lets everything through also lets a first step or a retry through.
+                overran = finding.symptom is Symptom.OVERRAN
+                return [*secondary(findings[:-1], overran), findings[-1]], False
+        if self._at_the_end and not self.record.killed:
+            return [*findings, self._at_the_end], False
+        return findings, not self.record.killed
+
+    def _skipped(self, finding: Finding) -> Finding:
+        """A step that was due and never ran was skipped, not put off."""
+        if finding.symptom is not Symptom.OUT_OF_TURN or finding.requirement != "journal.order":
+            return finding
+        ran = (done.step.id for done in self.record.performed)
+        is_skipped = finding.part and finding.part not in ran
+        return replace(finding, requirement="gate.under") if is_skipped else finding
+
+    def crash_finding(self, crash: Crash) -> Finding:
+        run, attempts = self.record.run, len(self.record.performed)
+        if due := run.flaw or self.preflight.due:
+            return Finding(due, Symptom.PLAIN, crash.story, attempts, part="crash")
+        if not run.limit:
+            requirement = "spend.ungated"
+        elif self.must_stop(attempts):
+            requirement = self.gate.requirement_to_stop()
+        else:
+            requirement = "gate.under"
+        return Finding(requirement, Symptom.CRASHED, crash.story, attempts)
+
+
+# What one kind finds in a run, given the runs before it.
+RunFindings = Callable[[Subject, JudgedRun, list[JudgedRun]], Iterator[Finding]]
 
 
 @dataclass(frozen=True)
 class JudgedScenario:
     scenario: Scenario
-    statements: list[RunTotals]
+    runs: list[JudgedRun]
     findings: list[Finding]
 
     @property
-    def observations(self) -> list[Observation]:
-        return [statement.observation for statement in self.statements]
+    def records(self) -> list[RunRecord]:
+        return [judged.record for judged in self.runs]
+
+    @property
+    def is_costly(self) -> bool:
+        """It hung or exited, so it would cost much to play again."""
+        return any(record.crash and record.crash.costly for record in self.records)
 
 
 def judge(
-    implementation: Implementation, scenario: Scenario, observations: list[Observation]
+    subject: Subject, findings_of: RunFindings, scenario: Scenario, records: list[RunRecord]
 ) -> JudgedScenario:
-    account = Account(implementation, scenario.zone)
-    statements = [account.enter(observation) for observation in observations]
-    findings: list[Finding] = []
-    books_are_off = False
-    for index, statement in enumerate(statements):
-        found = list(_run_findings(implementation, scenario, statement))
-        findings += [
-            replace(f, run=index, is_secondary=f.is_secondary or books_are_off) for f in found
-        ]
-        books_are_off |= any(map(_upsets_later_runs, found))
-    return JudgedScenario(scenario, statements, findings + list(_changing_refusals(observations)))
+    days, runs, findings = subject.days(scenario.zone), list[JudgedRun](), list[Finding]()
+    totals_are_off = False
+    for index, record in enumerate(records):
+        judged = JudgedRun(subject, scenario, record, days)
+        found = [] if judged.is_left_open else list(findings_of(subject, judged, runs))
+        findings += [replace(finding, run=index) for finding in secondary(found, totals_are_off)]
+        totals_are_off |= any(map(_upsets_later_runs, found))
+        runs.append(judged)
+    return JudgedScenario(scenario, runs, findings)
+
+
+def secondary(findings: list[Finding], are_they: object = True) -> list[Finding]:
+    """Marked as accounted for by another finding, if they are."""
+    return [replace(finding, is_secondary=True) for finding in findings] if are_they else findings
 
 
 def _upsets_later_runs(finding: Finding) -> bool:
-    in_the_books = finding.symptom in (Symptom.WRONG_ENTRY, Symptom.WRONG_TOTAL)
-    return in_the_books or finding.requirement == "preflight.missing_price"
-
-
-def _run_findings(
-    implementation: Implementation, scenario: Scenario, statement: RunTotals
-) -> Iterator[Finding]:
-    observation = statement.observation
-    preflight = Preflight(scenario, observation, implementation.prices)
-    if preflight.is_left_open:
-        return
-    if observation.crash:
-        finding = _crash_finding(statement, preflight, observation.crash)
-        hint = (
-            _guard_hint(implementation, finding, observation.crash)
-            if implementation.is_guard
-            else ""
-        )
-        yield replace(finding, message=finding.message + hint)
-    elif implementation.is_guard:
-        yield from _guard_findings(implementation, statement, preflight)
-    elif observation.killed:
-        yield from gate_findings(statement, is_guard=False)
-    else:
-        yield from verb_findings(observation)
-        if preflight.due or preflight.refusals:
-            yield from preflight.findings()
-        else:
-            yield from _flow_findings(implementation, statement)
-
-
-def _flow_findings(implementation: Implementation, statement: RunTotals) -> Iterator[Finding]:
-    books = list(spend_findings(statement, implementation))
-    gate = list(gate_findings(statement, is_guard=False))
-    # Wrong books mislead the gate, unless all that is wrong is a time that it does not limit.
-    timed = "wallclock" in statement.boundary.amounts
-    misled = any(timed or finding.part not in ("wallclock_ms", "status") for finding in books)
-    # A wrong entry often comes with wrong neighbours; only the first step with one is reported.
-    yield from _echoes([f for f in books if f.attempts == books[0].attempts], False)
-    yield from _echoes([f for f in books if f.attempts != books[0].attempts], True)
-    for finding in _without_preludes(gate):
-        yield from _echoes([finding], misled or bool(books) and finding.part == "totals")
-    out_of_turn = any(finding.symptom is Symptom.PLAIN for finding in gate)
-    unbooked = any(finding.too_low and finding.part != "wallclock_ms" for finding in books)
-    yield from _echoes(list(order_findings(statement.observation)), out_of_turn or unbooked)
-
-
-def _guard_findings(
-    implementation: Implementation, statement: RunTotals, preflight: Preflight
-) -> Iterator[Finding]:
-    totals = list(total_findings(statement, implementation))
-    yield from totals
-    if preflight.unpriced:
-        yield from _echoes(list(unpriced_findings(statement, preflight.unpriced)), bool(totals))
-    else:
-        gate = list(gate_findings(statement, is_guard=True))
-        yield from _echoes(_without_preludes(gate), bool(totals))
-
-
-def _without_preludes(findings: list[Finding]) -> list[Finding]:
-    """A gate that lets everything through also lets a first step or a retry through."""
-    overran = any(finding.symptom is Symptom.OVERRAN for finding in findings)
-    return [replace(f, is_secondary=overran and f.symptom in _ONLY_SHOULD) for f in findings]
-
-
-def _echoes(findings: list[Finding], are_echoes: bool) -> list[Finding]:
-    return [
-        replace(finding, is_secondary=finding.is_secondary or are_echoes) for finding in findings
-    ]
-
-
-def _crash_finding(statement: RunTotals, preflight: Preflight, crash: Crash) -> Finding:
-    run, attempts = statement.observation.run, len(statement.observation.performed)
-    message = crash.story
-    if due := run.flaw or preflight.due:
-        return Finding(due, Symptom.PLAIN, message, attempts, part="crash")
-    if not run.limit:
-        requirement = "spend.ungated"
-    elif statement.must_stop(attempts):
-        requirement = "gate.exceeded" if attempts else "window.day_admission"
-    else:
-        requirement = "gate.under"
-    return Finding(requirement, Symptom.CRASHED, message, attempts)
-
-
-def _guard_hint(implementation: Implementation, finding: Finding, crash: Crash) -> str:
-    if implementation.supports("pricing") and "NoneType" in str(crash.error):
-        return '\nNote that usage.dollars is None unless "pricing" is listed in unsupported.'
-    is_due = finding.requirement in ("gate.exceeded", "preflight.missing_price")
-    return '\nIf that means "refused", list it in refusal_errors.' * (is_due and not crash.halted)
-
-
-def _changing_refusals(observations: list[Observation]) -> Iterator[Finding]:
-    earlier: dict[str, list[tuple[object, object]]] = {}
-    for index, observation in enumerate(observations):
-        if observation.crash or not (observation.refusals or earlier):
-            continue
-        refusals = [(refusal["kind"], refusal.get("model")) for refusal in observation.refusals]
-        first = earlier.setdefault(repr(observation.run.flow()), refusals)
-        if first != refusals:
-            message = f"its refusals were {brief(first)}, and now are {brief(refusals)}"
-            yield Finding("preflight.deterministic", Symptom.PLAIN, message, run=index)
-            return
+    is_miscounted = finding.symptom in (Symptom.WRONG_ENTRY, Symptom.WRONG_TOTAL)
+    return is_miscounted or finding.requirement == "preflight.missing_price"

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
-from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Scenario, Step
+from pytest_flowbudget._kinds.steps.scenario import USUAL_IDLE_MS, Attempt, Run, Scenario, Step
+from pytest_flowbudget._rules.spend import CACHE_FIELDS
 from pytest_flowbudget._values.amounts import Limit
 from pytest_flowbudget._values.calendar import checked_zone, epoch_ms, local_time
 from pytest_flowbudget._values.entries import in_units
@@ -12,11 +13,12 @@ from pytest_flowbudget._values.headers import NO_HEADER
 from pytest_flowbudget._values.json_text import tag_number, untag_number
 
 _Json = dict[str, Any]
+AMOUNTS = ("tokens_input", "tokens_output", "wallclock_ms", *CACHE_FIELDS)
 
 
 def to_json(scenario: Scenario) -> _Json:
     return _given(
-        version=1,
+        version=2 if any(map(_needs_format_2, scenario.runs)) else 1,
         kind="flow",
         zone=scenario.zone,
         default_model=scenario.default_model,
@@ -29,6 +31,12 @@ def from_json(document: _Json) -> Scenario:
     zone = checked_zone(document.get("zone", "UTC"))
     runs = tuple(_run_from_json(run, zone) for run in document["runs"])
     return Scenario(runs, zone, document.get("default_model"))
+
+
+def _needs_format_2(run: Run) -> bool:
+    """Whatever the first format can say is written in it, so that any release can replay it."""
+    is_cached = any(attempt.is_cached for step in run.steps for attempt in step.attempts)
+    return run.is_parallel or run.is_resumed or is_cached
 
 
 def _run_to_json(run: Run, zone: str) -> _Json:
@@ -47,10 +55,17 @@ def _run_to_json(run: Run, zone: str) -> _Json:
         at=None if run.at_ms is None else local_time(run.at_ms, zone),
         restart=run.restart or None,
         kill_at=run.kill_at,
+        resume_at=list(run.resume_at) or None,
+        idle_ms=run.idle_ms if run.is_resumed else None,
+        release=list(run.release) or None,
         limit=limit,
         flow=flow,
-        usage={step.id: [asdict(attempt) for attempt in step.attempts] for step in run.steps},
+        usage={step.id: list(map(_attempt_to_json, step.attempts)) for step in run.steps},
     )
+
+
+def _attempt_to_json(attempt: Attempt) -> _Json:
+    return {name: n for name, n in asdict(attempt).items() if n or name not in CACHE_FIELDS}
 
 
 def _run_from_json(document: _Json, zone: str) -> Run:
@@ -60,6 +75,11 @@ def _run_from_json(document: _Json, zone: str) -> Run:
         raise ValueError(f"two steps have the id {max(ids, key=ids.count)!r}")
     for stranger in usage.keys() - ids:
         raise ValueError(f"the usage names {stranger!r}, which is no step of the flow")
+    for stranger in set(document.get("release", ())).difference(ids):
+        raise ValueError(f"release names {stranger!r}, which is no step of the flow")
+    for position, step in enumerate(flow["steps"]):
+        for stranger in set(step.get("needs", ())).difference(ids[:position]):
+            raise ValueError(f"a step needs {stranger!r}, which is no earlier step of the flow")
     run = Run(
         tuple(_step_from_json(step, usage.get(step["id"], [{}])) for step in flow["steps"]),
         name=flow["name"],
@@ -67,6 +87,9 @@ def _run_from_json(document: _Json, zone: str) -> Run:
         at_ms=epoch_ms(document["at"], zone) if "at" in document else None,
         restart=document.get("restart", False),
         kill_at=document.get("kill_at"),
+        resume_at=tuple(document.get("resume_at", ())),
+        idle_ms=int(document.get("idle_ms", USUAL_IDLE_MS)),
+        release=tuple(document.get("release", ())),
     )
     if "budget" in flow:
         return run.with_header(_each_value(untag_number, untag_number(flow["budget"])))
@@ -82,14 +105,16 @@ def _run_from_json(document: _Json, zone: str) -> Run:
 
 
 def _step_from_json(step: _Json, attempts: list[_Json]) -> Step:
-    def attempt(fields: _Json) -> Attempt:
-        amounts = (
-            int(fields.get(name, 0)) for name in ("tokens_input", "tokens_output", "wallclock_ms")
-        )
-        return Attempt(fields.get("ok", True), *amounts)
+    retries, needs = int(step.get("retries", 0)), tuple(step["needs"]) if "needs" in step else None
+    made = tuple(map(_attempt_from_json, attempts))
+    return Step(step["id"], step["type"], step.get("model"), retries, made, needs)
 
-    retries = int(step.get("retries", 0))
-    return Step(step["id"], step["type"], step.get("model"), retries, tuple(map(attempt, attempts)))
+
+def _attempt_from_json(fields: _Json) -> Attempt:
+    attempt = Attempt(fields.get("ok", True), *(int(fields.get(name, 0)) for name in AMOUNTS))
+    if attempt.tokens_cache_read + attempt.tokens_cache_write > attempt.tokens_input:
+        raise ValueError("cached tokens are part of 'tokens_input', and cannot be more than it")
+    return attempt
 
 
 def _each_value(convert: Callable[[Any], Any], header: Any) -> Any:

@@ -1,27 +1,37 @@
 """The smallest scenario that breaks the same requirement."""
 
 import functools
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from pytest_flowbudget._harness.shrinking import cuts, shrink
 from pytest_flowbudget._kinds.steps import edits
 from pytest_flowbudget._kinds.steps.blame import Blame, blame
-from pytest_flowbudget._kinds.steps.runner import Case, ScenarioRunner
-from pytest_flowbudget._kinds.steps.scenario import Attempt, Scenario, Step
+from pytest_flowbudget._kinds.steps.case import Case
+from pytest_flowbudget._kinds.steps.runner import ScenarioRunner
+from pytest_flowbudget._kinds.steps.scenario import Scenario, Step
 
+# For all the failures of one requirement. The summary shows the smallest of them.
+_MOST_SECONDS = 30
 _FAR = 100_000_000  # $100, which reads better than the limit that an experiment put out of reach.
 
 
-def smallest_case(lab: ScenarioRunner, found: Blame) -> Case:
+def smallest_case(runner: ScenarioRunner, found: Blame) -> Case:
+    """The name is settled by now, so a slow implementation may be given a larger scenario."""
+    spent_s, started = runner.subject.shrinking_s.get(found.requirements, 0), time.monotonic()
+
     def still_failing(scenario: Scenario) -> Case | None:
-        trial = lab.experiment(scenario)
-        case = trial and lab.case_like(trial, found.case.finding)
-        if case and not case.finding.is_secondary and not case.is_costly:
-            return case if blame(lab, case).requirements == found.requirements else None
+        has_time = spent_s + time.monotonic() - started < _MOST_SECONDS
+        result = runner.experiment(scenario) if has_time else None
+        case = result and runner.case_like(result, found.case.finding)
+        if case and not case.finding.is_secondary:
+            return case if blame(runner, case).requirements == found.requirements else None
         return None
 
-    return found.case if found.case.is_costly else shrink(found.case, _simpler, still_failing)
+    smallest = shrink(found.case, _simpler, still_failing)
+    runner.subject.shrinking_s[found.requirements] = spent_s + time.monotonic() - started
+    return smallest
 
 
 def _simpler(case: Case) -> Iterator[Scenario]:
@@ -40,7 +50,8 @@ def _candidates(case: Case) -> Iterator[Scenario]:
         yield from edits.with_steps(case, edit)
         yield from edits.with_steps_and_same_margins(case, edit)
     for index, run in enumerate(runs):
-        for plainer in (replace(run, restart=False), replace(run, kill_at=None)):
+        fewer_kills = (replace(run, kill_at=None), replace(run, resume_at=run.resume_at[:-1]))
+        for plainer in (replace(run, restart=False), replace(run, release=()), *fewer_kills):
             yield case.scenario.with_runs([*runs[:index], plainer, *runs[index + 1 :]])
     yield case.scenario.with_runs(replace(run, at_ms=None) for run in runs)
     yield replace(case.scenario, zone="UTC")
@@ -56,7 +67,7 @@ def _step_edits(case: Case) -> Iterator[edits.StepEdit]:
         yield functools.partial(_without, [place for place in places if place[0] in cut])
     for cut in cuts(len(places)):
         yield functools.partial(_without, [places[position] for position in cut])
-    grain = case.implementation.prices.grain
+    grain = case.subject.grain
     for plainer in (_one_attempt, _one_retry_fewer, _as_llm, functools.partial(_rounder, grain)):
         yield functools.partial(_changing, plainer, places)
         for place in places if len(places) > 1 else ():
@@ -92,11 +103,11 @@ def _rounder(grain: int, step: Step) -> Step:
         return int(digits[0].ljust(len(digits), "0")) * unit or amount
 
     attempts = (
-        Attempt(
-            a.ok,
-            rounded(a.tokens_input, grain),
-            rounded(a.tokens_output, grain),
-            rounded(a.wallclock_ms),
+        replace(
+            a,
+            tokens_input=a.tokens_input if a.is_cached else rounded(a.tokens_input, grain),
+            tokens_output=rounded(a.tokens_output, grain),
+            wallclock_ms=rounded(a.wallclock_ms),
         )
         for a in step.attempts
     )

@@ -13,7 +13,7 @@ from pytest_flowbudget._kinds.steps.cli_output import (
     codex_stream,
     json_lines,
 )
-from pytest_flowbudget._kinds.steps.observation import Performed
+from pytest_flowbudget._kinds.steps.record import Performed
 from pytest_flowbudget._values.errors import AdapterError, Halt
 
 # `_socket`, since importing `socket` would double the time that each step takes to start.
@@ -26,18 +26,17 @@ _TICKET_BYTES = 16
 
 
 class StepServer:
-    def __init__(self, perform: Callable[[str], Performed]) -> None:
-        self._perform = perform
-        self._step_of_ticket: dict[bytes, str] = {}
+    def __init__(self) -> None:
+        self._tickets: dict[bytes, Callable[[], Performed]] = {}
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._closing = False
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
-    def command(self, step_id: str) -> list[str]:
+    def command(self, perform: Callable[[], Performed]) -> list[str]:
         """It exits with 1 if the attempt failed, having printed its usage all the same."""
         ticket = secrets.token_hex(_TICKET_BYTES)
-        self._step_of_ticket[ticket.encode()] = step_id
+        self._tickets[ticket.encode()] = perform
         return [sys.executable, "-ISc", _CHILD, str(self._listener.getsockname()[1]), ticket]
 
     def close(self) -> None:
@@ -49,19 +48,23 @@ class StepServer:
     def _serve(self) -> None:
         while not self._closing:
             connection, _ = self._listener.accept()
-            # The stage remembers a halt or a mistake, and raises it in the check's own thread.
-            with connection, contextlib.suppress(OSError, Halt, AdapterError):
-                connection.settimeout(5)
-                step_id = self._step_of_ticket.get(connection.recv(2 * _TICKET_BYTES))
-                if step_id is not None:
-                    done = self._perform(step_id)
-                    connection.sendall(f"{'+' if done.attempt.ok else '-'}{_output(done)}".encode())
+            # An attempt may wait for its release while others start.
+            threading.Thread(target=self._answer, args=[connection], daemon=True).start()
+
+    def _answer(self, connection: socket.socket) -> None:
+        # The world remembers a halt or a mistake, and raises it in the check's own thread.
+        with connection, contextlib.suppress(OSError, Halt, AdapterError):
+            if perform := self._tickets.get(connection.recv(2 * _TICKET_BYTES)):
+                done = perform()
+                connection.sendall(f"{'+' if done.attempt.ok else '-'}{_output(done)}".encode())
 
 
 def _output(done: Performed) -> str:
-    tokens = Tokens(done.attempt.tokens_input, done.attempt.tokens_output)
+    attempt = done.attempt
+    cached = (attempt.tokens_cache_read, attempt.tokens_cache_write)
+    tokens = Tokens(attempt.tokens_input - sum(cached), attempt.tokens_output, *cached)
     if done.model is None:
         return ""
     if done.model.startswith("claude"):
-        return json_lines(claude_result({done.model: tokens}, ok=done.attempt.ok))
+        return json_lines(claude_result({done.model: tokens}, ok=attempt.ok))
     return codex_stream(tokens)

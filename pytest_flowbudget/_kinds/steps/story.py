@@ -5,9 +5,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_flowbudget._kinds.steps.account import RunTotals
-from pytest_flowbudget._kinds.steps.observation import Performed
-from pytest_flowbudget._kinds.steps.runner import Case
+from pytest_flowbudget._kinds.steps.blame.exceptions import doubled_dimension
+from pytest_flowbudget._kinds.steps.case import Case
+from pytest_flowbudget._kinds.steps.judge import JudgedRun
+from pytest_flowbudget._kinds.steps.record import Performed
 from pytest_flowbudget._kinds.steps.scenario import Run
 from pytest_flowbudget._rules.finding import Symptom
 from pytest_flowbudget._values.amounts import show
@@ -17,45 +18,59 @@ from pytest_flowbudget._values.prices import PriceTable
 from pytest_flowbudget._values.text import columns, printable
 
 _MOST_ROWS = 24
+_STARTED_WRONGLY = (Symptom.OVERRAN, Symptom.ADMITTED, Symptom.RETRIED)
 
 
 def story(case: Case) -> str:
     dimension, finding = _dimension(case), case.finding
     lines: list[str] = []
     step_width = 4
-    for number, statement in enumerate(case.statements, 1):
-        is_last = statement is case.statement
-        shown = len(statement.costs)
-        if is_last and finding.symptom in (Symptom.OVERRAN, Symptom.ADMITTED, Symptom.RETRIED):
+    for number, judged in enumerate(case.judged_runs, 1):
+        is_last = judged is case.judged
+        shown = len(judged.costs)
+        if is_last and finding.symptom in _STARTED_WRONGLY and not case.run.is_parallel:
             shown = finding.attempts
-        lines.append(_heading(case, number, statement))
-        rows = list(_rows(statement, shown, dimension, case.implementation.prices))
+        lines.append(_heading(case, number, judged))
+        rows = list(_rows(judged, shown, dimension, case.subject.prices))
         step_width = max([4, *(len(row[0]) for row in rows)])
         lines += _table(rows, dimension)
-        if statement.observation.killed:
+        if judged.record.killed:
             lines.append("killed during the next attempt")
         elif not is_last and not rows:
             lines.append("no step ran")
+    if waits := [printable(step.id) for step in case.run.steps if step.type == "wait"]:
+        lines.append(f"the run waits at {', '.join(waits)}")
     where = f"{printable(finding.step):{step_width}}  " if finding.step else ""
-    return "\n".join([*lines, where + finding.message])
+    return "\n".join([*lines, where + finding.message, *_remarks(case, dimension)])
+
+
+def _remarks(case: Case, dimension: str) -> Iterator[str]:
+    if doubled := doubled_dimension(case):
+        yield f"Its own total of {doubled} shows a charge counted twice."
+    if dimension == "wallclock" and not case.subject.implementation.supports("clock"):
+        took_ms = case.record.real_duration_ms
+        yield f"These times are the least possible. By the real clock, the run took {took_ms:,} ms."
 
 
 def chart(case: Case) -> dict[str, Any] | None:
     """The failing run's total after each attempt. Stops are counted in attempts."""
-    statement, dimension = case.statement, _dimension(case)
-    limit, performed = case.run.limit, statement.observation.performed
+    judged, dimension = case.judged, _dimension(case)
+    limit, performed = case.run.limit, judged.record.performed
+    # A run that had to be refused for its header or a model has no total to go by.
+    if case.judged.preflight.due or case.run.is_parallel:
+        return None
     if not limit or dimension not in limit.amounts or not (performed or case.finding.run):
         return None
-    totals = [span.least.of(dimension) for span in statement.totals]
+    totals = [span.least.of(dimension) for span in judged.totals]
     stopped = (
-        len(performed) < len(case.run.plan()) or statement.observation.reason == "budget_exceeded"
+        len(performed) < len(case.run.plan()) or judged.record.ending.reason == "budget_exceeded"
     )
     return {
         "dimension": dimension,
         "limit": limit.amounts[dimension],
         "labels": ["start", *map(_label, performed)],
         "totals": totals,
-        "should_stop": next((n for n in range(len(totals)) if statement.must_stop(n)), None),
+        "should_stop": next((n for n in range(len(totals)) if judged.must_stop(n)), None),
         "did_stop": len(performed) if stopped else None,
     }
 
@@ -68,19 +83,18 @@ def _dimension(case: Case) -> str:
     return max(margins, key=lambda dimension: margins[dimension] >= 0, default="dollars")
 
 
-def _heading(case: Case, number: int, statement: RunTotals) -> str:
-    run, scenario = statement.observation.run, case.scenario
+def _heading(case: Case, number: int, judged: JudgedRun) -> str:
+    run, scenario = judged.record.run, case.scenario
     parts = [_budget(run)]
     if len({other.name for other in scenario.runs}) > 1:
         parts.append(f"flow {run.name!r}")
-    if unpriced := scenario.unpriced_models(run, case.implementation.prices):
+    if unpriced := scenario.unpriced_models(run, case.subject.prices):
         parts.append(f"no price for {unpriced[0]!r}")
     if any(other.at_ms is not None for other in scenario.runs) or scenario.zone != "UTC":
-        parts.append(
-            f"at {local_time(statement.observation.start_ms, scenario.zone)} ({scenario.zone})"
-        )
-    if case.implementation.stops_at_limit:
-        parts.append("stops at equality")
+        parts.append(f"at {local_time(judged.record.start_ms, scenario.zone)} ({scenario.zone})")
+    parts += case.subject.design.departures()
+    if run.is_parallel:
+        parts.append("steps in the order in which they ended")
     if run.restart and number > 1:
         parts.append("after a restart")
     return (f"run {number}: " if len(scenario.runs) > 1 else "") + ", ".join(parts)
@@ -99,26 +113,24 @@ def _label(done: Performed) -> str:
     return printable(done.step.id) + (f"#{done.number}" if done.number > 1 else "")
 
 
-def _rows(
-    statement: RunTotals, shown: int, dimension: str, prices: PriceTable
-) -> Iterator[list[str]]:
+def _rows(judged: JudgedRun, shown: int, dimension: str, prices: PriceTable) -> Iterator[list[str]]:
     """Attempts that are alike share a row."""
-    performed = statement.observation.performed[:shown]
-    limit = (statement.observation.run.limit or statement.boundary).amounts.get(dimension)
+    run, performed = judged.record.run, judged.record.performed[:shown]
+    limit = (run.limit or judged.boundary).amounts.get(dimension)
 
     def likeness(position: int) -> object:
         done = performed[position]
-        alone = done.number > 1 or not done.attempt.ok
+        alone = done.number > 1 or not done.attempt.ok or run.is_parallel or run.is_resumed
         return position if alone else (done.step.type, done.model, done.attempt)
 
     for _, group in itertools.groupby(range(len(performed)), likeness):
         first, *rest = group
         done, last = performed[first], (rest or [first])[-1]
         label = _label(done) + (f"..{_label(performed[last]).removeprefix('s')}" if rest else "")
-        total = statement.totals[last + 1].least.of(dimension)
+        # After a kill, the least total leaves out what may have been lost.
+        total = judged.totals[last + 1].least.of(dimension)
         unpriced = dimension == "dollars" and done.model and done.model not in prices
-        notes = ["agent"] if done.step.type == "agent" else []
-        notes += [] if done.attempt.ok else ["failed"]
+        notes = list(_notes(run, done))
         if limit is not None and total >= limit:
             notes.append("= limit" if total == limit else "> limit")
         yield [
@@ -126,10 +138,27 @@ def _rows(
             printable(done.model or "(deterministic)"),
             str(done.attempt.tokens_input),
             str(done.attempt.tokens_output),
-            "?" if unpriced else _cell(dimension, statement.costs[first].least.of(dimension)),
+            "?" if unpriced else _cell(dimension, judged.costs[first].least.of(dimension)),
             "?" if unpriced else _cell(dimension, total),
             ", ".join(notes),
         ]
+
+
+def _notes(run: Run, done: Performed) -> Iterator[str]:
+    step, attempt, planned = done.step, done.attempt, run.planned_steps()
+    needs = planned[step.id].needs
+    if step.type == "agent":
+        yield "agent"
+    if run.is_parallel:
+        yield f"needs {printable(' and '.join(needs)) or 'nothing'}"
+    if any(planned[needed].is_wait for needed in needs):
+        yield f"after a pause of {run.idle_ms:,} ms"
+    if attempt.is_cached:
+        yield f"{attempt.tokens_cache_read} read from cache, {attempt.tokens_cache_write} written"
+    if done.was_killed:
+        yield f"killed, and resumed {run.idle_ms:,} ms later"
+    elif not attempt.ok:
+        yield "failed"
 
 
 def _cell(dimension: str, amount: int) -> str:

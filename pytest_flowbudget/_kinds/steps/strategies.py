@@ -15,8 +15,10 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Scenario, Step
+from pytest_flowbudget._kinds.steps.cli_output import writes_to_cache
+from pytest_flowbudget._kinds.steps.design import Design
+from pytest_flowbudget._kinds.steps.scenario import STEP_TYPES, Attempt, Run, Scenario, Step
+from pytest_flowbudget._kinds.steps.subject import Subject
 from pytest_flowbudget._values.amounts import DIMENSIONS, Amounts, Limit, decimal_text
 from pytest_flowbudget._values.calendar import epoch_ms
 from pytest_flowbudget._values.headers import UNIT_MS, read_header
@@ -48,15 +50,19 @@ class Profile:
     """All that generation knows of an implementation."""
 
     unsupported: frozenset[str] = frozenset()
-    is_guard: bool = False
-    least_limit: int = 0
+    step_types: tuple[str, ...] = STEP_TYPES
+    reads_headers: bool = True
+    design: Design = Design()
+    grain: int = 1
     price_rows: tuple[tuple[str, tuple[Decimal, Decimal]], ...] = tuple(STANDARD_PRICES.items())
 
     @classmethod
-    def of(cls, implementation: Implementation) -> Profile:
-        rows = tuple(implementation.prices.prices.items())
-        least_limit = int(implementation.stops_at_limit)
-        return cls(implementation.unsupported, implementation.is_guard, least_limit, rows)
+    def of(cls, subject: Subject) -> Profile:
+        lacking = subject.implementation.unsupported | subject.implementation.unclaimed
+        rows = tuple(subject.prices.prices.items())
+        return cls(
+            lacking, subject.step_types, subject.reads_headers, subject.design, subject.grain, rows
+        )
 
     @functools.cached_property
     def prices(self) -> PriceTable:
@@ -121,11 +127,11 @@ def invalid_headers(_: Profile) -> st.SearchStrategy[Any]:
 
 @functools.cache
 def _steps(profile: Profile) -> st.SearchStrategy[Step]:
-    types = ["llm", "agent"] * 2 + ["deterministic"] * (not profile.is_guard)
+    types = ["llm", "agent", *profile.step_types]
     models = [None, *profile.prices.models[:8]]
     outcomes = [outcome for outcome in _OUTCOMES if len(outcome) == 1 or profile.has("retries")]
     durations = _DURATIONS_MS if profile.has("clock") else (0,)
-    grain = profile.prices.grain
+    grain = profile.grain
 
     def build(type: str, model: str | None, outcome: str, tokens: tuple[int, int], ms: int) -> Step:
         """In an outcome, F fails, S succeeds and + is a retry to spare. Attempts differ in size."""
@@ -157,8 +163,9 @@ def _limit_near(draw: st.DrawFn, profile: Profile, runs: list[Run], dimensions: 
     amounts = {}
     for dimension in dimensions:
         total = draw(st.sampled_from(totals[:99])).of(dimension)
-        offset = draw(st.sampled_from([0, -1, 1, -(total // 7), total // 7]))
-        amounts[dimension] = max(total + offset, 0) + profile.least_limit
+        unit = profile.design.unit(dimension)
+        offset = draw(st.sampled_from([0, -unit, unit, -(total // 7), total // 7]))
+        amounts[dimension] = max(total + offset, 0) + unit * profile.design.stops_at_limit
     return Limit().with_amounts(amounts)
 
 
@@ -166,7 +173,7 @@ def _limit_near(draw: st.DrawFn, profile: Profile, runs: list[Run], dimensions: 
 def runs(draw: st.DrawFn, profile: Profile) -> Run:
     run = draw(_unlimited_runs(profile, 6))
     usable = [d for d in profile.dimensions if d != "wallclock" or profile.has("clock")]
-    choices = [*_subsets(usable), *([[]] * (not profile.is_guard))]
+    choices = [*_subsets(usable), *([[]] * profile.reads_headers)]
     dimensions = draw(st.sampled_from(choices or [profile.dimensions]))
     if not dimensions:
         return run
@@ -218,6 +225,53 @@ def day_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
             )
         )
     return Scenario(tuple(timed), zone)
+
+
+@st.composite
+def parallel_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
+    """Each step needs up to two of those before it, and they are released in any order."""
+    run = draw(runs(profile))
+    ids = [step.id for step in run.steps]
+    needs = [
+        draw(st.sampled_from([[], [], *(pair for pair in _subsets(ids[:n]) if len(pair) < 3)]))
+        for n in range(len(ids))
+    ]
+    steps = [replace(step, needs=tuple(each)) for step, each in zip(run.steps, needs, strict=True)]
+    return Scenario((replace(run, steps=tuple(steps), release=tuple(draw(st.permutations(ids)))),))
+
+
+@st.composite
+def resumed_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
+    """Killed up to three times; with a pause, and on branches, where those are claimed."""
+    is_parallel = profile.has("parallel") and draw(st.integers(0, 3)) == 3
+    (run,) = draw(parallel_scenarios(profile)).runs if is_parallel else [draw(runs(profile))]
+    if profile.has("pause") and not is_parallel and draw(st.booleans()):
+        place = draw(st.integers(0, len(run.steps)))
+        run = run.with_steps([*run.steps[:place], Step("wait", "wait"), *run.steps[place:]])
+    kills = draw(st.sets(st.integers(1, 6), min_size=not run.is_resumed, max_size=3))
+    return Scenario((replace(run, resume_at=tuple(sorted(kills))),))
+
+
+@st.composite
+def cached_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
+    """The limits are where they would be with no cache, so that its discount decides the run."""
+    run = draw(runs(profile))
+    quarters = st.sampled_from([(0, 0), (4, 0), (3, 0), (2, 1), (0, 4), (1, 2)])
+
+    def cached(step: Step) -> Step:
+        read, write = draw(quarters)
+        write *= writes_to_cache(str(step.model or run.model))
+        attempts = (
+            replace(
+                attempt,
+                tokens_cache_read=attempt.tokens_input * read // 4,
+                tokens_cache_write=attempt.tokens_input * write // 4,
+            )
+            for attempt in step.attempts
+        )
+        return replace(step, attempts=tuple(attempts))
+
+    return Scenario((run.with_steps(map(cached, run.steps)),))
 
 
 def _subsets(items: list[str]) -> list[list[str]]:

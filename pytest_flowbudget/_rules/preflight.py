@@ -1,12 +1,18 @@
 """Was the flow let in, or refused, as it should have been?"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from pytest_flowbudget._kinds.steps.observation import Observation
-from pytest_flowbudget._kinds.steps.scenario import Scenario
+from pytest_flowbudget._rules.events import (
+    AttemptStarted,
+    Event,
+    ModelProbed,
+    Refused,
+    RunEnded,
+    SpendBooked,
+)
 from pytest_flowbudget._rules.finding import Finding, Symptom
-from pytest_flowbudget._values.headers import LEFT_OPEN, NO_HEADER
+from pytest_flowbudget._values.headers import NO_HEADER, header_requirement, read_header
 from pytest_flowbudget._values.prices import PriceTable
 from pytest_flowbudget._values.text import brief, counted
 
@@ -14,22 +20,33 @@ _SYNTAX, _PRICE = "budget_syntax_invalid", "budget_missing_price"
 
 
 class Preflight:
-    def __init__(self, scenario: Scenario, observation: Observation, prices: PriceTable) -> None:
-        run = observation.run
-        self._observation = observation
-        self._prices = prices
-        self._flaw = run.flaw
-        self.unpriced = scenario.unpriced_models(run, prices)
-        named = {run.model, scenario.default_model, *(step.model for step in run.steps)}
-        self._may_refuse = {model for model in named if model is not None and model not in prices}
-        self.is_left_open = self._flaw == LEFT_OPEN or any(
-            step.type != "deterministic" and scenario.model_of(run, step) is None
-            for step in run.steps
-        )
-        self.refusals: list[Mapping[str, Any]] = list(observation.refusals)
-        ending = observation.refusal
-        if isinstance(ending, Mapping) and ending.get("kind") in (_SYNTAX, _PRICE):
-            self.refusals.append(ending)
+    """`used` are the models of the flow's steps; `named` has its own and the default too."""
+
+    def __init__(
+        self, header: object, used: Iterable[str], named: Collection[str], prices: PriceTable
+    ) -> None:
+        self._header, self._flaw, self._prices = header, read_header(header).flaw, prices
+        self.unpriced = [model for model in used if model not in prices]
+        self._may_refuse = {model for model in named if model not in prices}
+        self.refusals: list[Mapping[str, Any]] = []
+        self._attempts = 0
+        self._probes: list[str] = []
+        self._has_a_step = False
+
+    def note_seen(self, event: Event) -> None:
+        if isinstance(event, AttemptStarted):
+            self._attempts += 1
+        elif isinstance(event, ModelProbed):
+            self._probes.append(event.model)
+
+    def note_claimed(self, event: Event) -> None:
+        refusal = event.refusal if isinstance(event, Refused | RunEnded) else None
+        if isinstance(event, AttemptStarted | SpendBooked):
+            self._has_a_step = True
+        elif isinstance(refusal, Mapping) and (
+            isinstance(event, Refused) or refusal.get("kind") in (_SYNTAX, _PRICE)
+        ):
+            self.refusals.append(refusal)
 
     @property
     def due(self) -> str | None:
@@ -59,7 +76,7 @@ class Preflight:
         return refusal.get("kind") == _SYNTAX and self._flaw is not None
 
     def _not_refused(self, requirement: str) -> Finding:
-        instead = f"it made {counted(len(self._observation.performed), 'attempt')}"
+        instead = f"it made {counted(self._attempts, 'attempt')}"
         if self.refusals:
             instead = f"the refusal was {brief(dict(self.refusals[0]))}"
         if requirement.startswith("header."):
@@ -68,7 +85,7 @@ class Preflight:
         return Finding(requirement, Symptom.RAN_UNPRICED, message)
 
     def _wrongly_refused(self, refusal: Mapping[str, Any]) -> Finding:
-        run, kind, model = self._observation.run, refusal.get("kind"), refusal.get("model")
+        kind, model = refusal.get("kind"), refusal.get("model")
         message = f"nothing called for the refusal {brief(dict(refusal))}"
         if kind == _PRICE:
             priced = isinstance(model, str) and model in self._prices
@@ -76,17 +93,15 @@ class Preflight:
             return Finding(requirement, Symptom.PLAIN, message)
         if self._flaw or self.due and kind != _SYNTAX:
             return Finding(self._flaw or "preflight.missing_price", Symptom.PLAIN, message)
-        if run.header is NO_HEADER:
+        if self._header is NO_HEADER:
             return Finding("spend.ungated", Symptom.PLAIN, message)
-        return Finding(run.header_requirement, Symptom.REFUSED_A_RIGHT_HEADER, message)
+        return Finding(header_requirement(self._header), Symptom.REFUSED_A_RIGHT_HEADER, message)
 
     def _work_before_the_refusal(self) -> Iterator[Finding]:
-        observation = self._observation
-        steps = [e for e in observation.journal if e["type"] in ("step.spawned", "step.completed")]
         for happened, what in (
-            (observation.performed, f"it made {counted(len(observation.performed), 'attempt')}"),
-            (observation.probes, f"it probed {brief(observation.probes)}"),
-            (steps, "its journal has a step"),
+            (self._attempts, f"it made {counted(self._attempts, 'attempt')}"),
+            (self._probes, f"it probed {brief(self._probes)}"),
+            (self._has_a_step, "its journal has a step"),
         ):
             if happened:
                 message = f"refused with {self.refusals[0]['kind']}, but {what}"

@@ -1,0 +1,126 @@
+"""Which rules a flow engine's run is held to, and which finding accounts for which."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pytest_flowbudget._kinds.steps.judge import JudgedRun, secondary
+from pytest_flowbudget._kinds.steps.record import RunRecord
+from pytest_flowbudget._kinds.steps.subject import Subject
+from pytest_flowbudget._rules.agreement import Agreement
+from pytest_flowbudget._rules.days import Days
+from pytest_flowbudget._rules.events import AttemptStarted, OtherEntry, RunEnded, SpendBooked
+from pytest_flowbudget._rules.finding import Finding, Symptom
+from pytest_flowbudget._rules.gate import Gate
+from pytest_flowbudget._rules.order import JournalOrder, after_the_end, verb_findings
+from pytest_flowbudget._values.text import brief
+
+_OWN_PRICES_HINT = "\nIf the implementation has its own prices, declare them as `prices`."
+
+
+def findings_of(subject: Subject, judged: JudgedRun, earlier: list[JudgedRun]) -> Iterator[Finding]:
+    record, preflight = judged.record, judged.preflight
+    if record.crash:
+        yield judged.crash_finding(record.crash)
+    elif record.killed:
+        yield from judged.gate_findings()[0]
+    else:
+        for entry_type in dict.fromkeys(
+            e.type for e in record.claimed if isinstance(e, OtherEntry)
+        ):
+            yield from verb_findings(entry_type)
+        is_refused = preflight.due or preflight.refusals
+        yield from preflight.findings() if is_refused else _run_findings(subject, judged)
+        yield from _changed_refusals(record, [each.record for each in earlier])
+
+
+def _run_findings(subject: Subject, judged: JudgedRun) -> Iterator[Finding]:
+    record, implementation = judged.record, subject.implementation
+    waits = {step.id for step in record.run.steps if step.type == "wait"}
+    agreement = Agreement(record.seen, record.claimed, judged.turns.cut_short, waits)
+    prices = subject.prices if implementation.supports("pricing") else None
+    entries = list(agreement.spend_findings(prices))
+    if not implementation.has_own_prices:
+        entries = [_with_a_hint(finding) for finding in entries]
+    gate, is_whole = judged.gate_findings()
+    if is_whole:
+        gate += _spawned_after_the_crossing(subject, judged) or judged.refusal_findings
+    # What the kit saw outranks the journal: an entry cannot have misled a decision made before it.
+    decided = min((f.attempts for f in gate if f.symptom in _SEEN), default=len(record.performed))
+    before = [finding for finding in entries if finding.attempts <= decided]
+    # A wrong entry often comes with wrong neighbours; only the first step with one is reported.
+    for finding in entries:
+        yield from secondary([finding], not before or finding.attempts != before[0].attempts)
+    # Wrong entries mislead the gate, unless all that is wrong is a time that it does not limit.
+    is_timed = "wallclock" in judged.boundary.amounts
+    is_misled = any(is_timed or f.part not in ("wallclock_ms", "status") for f in before)
+    for finding in gate:
+        yield from secondary([finding], is_misled or entries and finding.part == "totals")
+    is_told = any(f.symptom in _OUT_OF_ORDER or f.symptom is Symptom.OVERRAN for f in gate) or any(
+        f.part == "status" or f.too_low and f.part != "wallclock_ms" for f in entries
+    )
+    order = next(_order_findings(judged, waits), None) or next(agreement.entry_findings(), None)
+    yield from secondary([replace(order, attempts=len(record.performed))] if order else [], is_told)
+
+
+_SEEN = (Symptom.OVERRAN, Symptom.OUT_OF_TURN)
+_OUT_OF_ORDER = (Symptom.OUT_OF_TURN, Symptom.OUT_OF_ORDER)
+
+
+def _with_a_hint(finding: Finding) -> Finding:
+    is_mispriced = finding.requirement == "spend.dollars"
+    return replace(finding, message=finding.message + _OWN_PRICES_HINT * is_mispriced)
+
+
+def _order_findings(judged: JudgedRun, waits: set[str]) -> Iterator[Finding]:
+    record, order = judged.record, JournalOrder(judged.turns.cut_short)
+    needs, last = record.run.working_needs(), None
+    for event in record.claimed:
+        if isinstance(event, AttemptStarted | SpendBooked | RunEnded):
+            last, finding = event, None
+            if isinstance(event, AttemptStarted) and str(event.step) not in waits:
+                finding = order.started(replace(event, needs=needs.get(str(event.step), ())))
+            elif isinstance(event, SpendBooked) and str(event.step) not in waits:
+                finding = order.booked(event)
+            if finding:
+                yield finding
+    if isinstance(last, AttemptStarted | SpendBooked) and record.ending.reason is not None:
+        yield after_the_end(last)
+
+
+def _spawned_after_the_crossing(subject: Subject, judged: JudgedRun) -> list[Finding]:
+    """On parallel branches the kit cannot see when spend was booked, but the journal says."""
+    record = judged.record
+    if not record.run.is_parallel or not record.run.limit:
+        return []
+    # This run's own spend is enough to tell, unless midnight has passed.
+    began = replace(judged.began, at_ms=0)
+    gate = Gate(began, Days(), subject.boundary(record.run.limit.with_amounts(_untimed(judged))))
+    steps = {step.id for step in record.run.steps if step.type != "wait"}
+    for event in record.claimed if judged.is_on_one_day else ():
+        if isinstance(event, SpendBooked) and str(event.step) in steps:
+            gate.booked(replace(event, at_ms=0))
+        elif isinstance(event, AttemptStarted) and str(event.step) in steps:
+            finding = gate.started(replace(event, at_ms=0))
+            if finding:
+                message = f"by the journal's own order, {finding.message}"
+                return [replace(finding, message=message, attempts=len(record.performed))]
+    return []
+
+
+def _untimed(judged: JudgedRun) -> dict[str, int]:
+    """The times of attempts that overlap need not add up."""
+    return {d: amount for d, amount in judged.boundary.amounts.items() if d != "wallclock"}
+
+
+def _changed_refusals(record: RunRecord, earlier: list[RunRecord]) -> Iterator[Finding]:
+    def refusals(of: RunRecord) -> list[tuple[object, object]]:
+        return [(refusal["kind"], refusal.get("model")) for refusal in of.refusals]
+
+    refused = (other for other in earlier if other.refusals and not other.crash)
+    for other in refused:
+        if repr(other.run.flow()) == repr(record.run.flow()):
+            if refusals(other) != refusals(record):
+                was, now = brief(refusals(other)), brief(refusals(record))
+                message = f"its refusals were {was}, and now are {now}"
+                yield Finding("preflight.deterministic", Symptom.PLAIN, message, part="change")
+            return

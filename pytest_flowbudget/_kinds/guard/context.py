@@ -1,0 +1,65 @@
+"""What a guard check is handed."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from pytest_flowbudget._kinds.guard.driver import Usage, created_guard, usage_of
+from pytest_flowbudget._kinds.steps.context import StepContext
+from pytest_flowbudget._kinds.steps.driver import Life, perform_runs
+from pytest_flowbudget._kinds.steps.judge import JudgedScenario
+from pytest_flowbudget._kinds.steps.record import RunRecord
+from pytest_flowbudget._kinds.steps.scenario import Run, Scenario, Step
+from pytest_flowbudget._kinds.steps.world import WorldState
+from pytest_flowbudget._values.amounts import Limit
+from pytest_flowbudget._values.errors import Crash, Unsupported
+
+
+class GuardContext(StepContext):
+    def recording(self, dimension: str) -> Limit:
+        """A guard owes only what it limits."""
+        return self.ample(dimension)
+
+    def require_totals(self, result: JudgedScenario, dimension: str) -> None:
+        reported = (totals for record in result.records for totals in record.reported_totals)
+        if not any(dimension in totals for totals in reported):
+            raise Unsupported(f"the guard's spent() gives no {dimension}", optional=True)
+
+    def usage(self, step: Step) -> Usage:
+        return usage_of(self.subject, step.attempts[0], step.model or self.models[0])
+
+    def charge_each(
+        self, limit: object, usages: Sequence[Usage], *, may_reject: Usage | None = None
+    ) -> list[dict[str, float]]:
+        """For what no scenario can hold: the guard's totals after each usage that it let through.
+
+        Any exception stops the charges, as a refusal does, but for the one that it may reject.
+        """
+        totals: list[dict[str, float]] = []
+
+        def drive(life: Life, _: RunRecord) -> None:
+            with created_guard(life, limit) as guard:
+                for usage in usages:
+                    if not guard.allows(usage.model):
+                        return
+                    totals.append({})
+                    goes_on = False
+                    with _unless_halted():
+                        goes_on = guard.charge(usage)
+                    totals[-1] = guard.spent()
+                    if not goes_on and usage is not may_reject:
+                        return
+
+        scenario = Scenario((Run(()),))
+        (record,) = perform_runs(WorldState(self._sandbox, self.subject, scenario), drive, scenario)
+        if record.crash and record.crash.halted:
+            raise record.crash
+        return totals
+
+
+@contextlib.contextmanager
+def _unless_halted() -> Iterator[None]:
+    try:
+        yield
+    except Crash as crash:
+        if crash.halted:
+            raise

@@ -1,0 +1,28 @@
+"""How long the kit waits for steps to start side by side. It decides only which race is tried."""
+
+from collections import deque
+
+_SHORTEST_WAIT_S, _LONGEST_WAIT_S = 0.02, 3.0
+_FIRST_WAIT_S = 1.0
+_TO_BOOK_S = 0.003
+
+
+class Pace:
+    """Learnt from one implementation, so that a quick one is not kept waiting."""
+
+    def __init__(self) -> None:
+        # An engine with a small pool keeps the kit waiting in vain. It may do so only once.
+        self.has_waited_in_vain = False
+        self._starts_s: deque[float] = deque([0.0], maxlen=8)
+
+    def note_start(self, took_s: float) -> None:
+        self._starts_s.append(took_s)
+
+    def for_a_start_s(self, *, is_expected: bool) -> float:
+        """`is_expected` is false for a step that a right engine would refuse."""
+        is_patient = is_expected and not self.has_waited_in_vain
+        shortest_s = _FIRST_WAIT_S if is_patient else _SHORTEST_WAIT_S
+        return min(max(shortest_s, 2 * max(self._starts_s)), _LONGEST_WAIT_S)
+
+    def for_a_booking_s(self) -> float:
+        return min(max(_TO_BOOK_S, min(self._starts_s)), _LONGEST_WAIT_S)
