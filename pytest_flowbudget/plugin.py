@@ -36,7 +36,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="append",
         metavar="X",
         help="Check this implementation: reference, pkg.module[:attr], path/file.py[:attr], "
-        "'cmd:COMMAND LINE', or a name from pytest_flowbudget_adapters. Repeatable.",
+        "'cmd:COMMAND LINE', 'agent:COMMAND LINE', or a name from pytest_flowbudget_adapters. "
+        "Repeatable.",
     )
     add("--flowbudget-strict", action="store_true", help="Advisories fail the run.")
     add("--flowbudget-baseline", metavar="FILE", help="Known failures, which do not fail the run.")

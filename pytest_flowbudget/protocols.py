@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import Any, Protocol
 
 __all__ = [
+    "AgentAdapter",
     "Attempt",
+    "ClientAdapter",
     "FlowAdapter",
     "Guard",
     "GuardAdapter",
     "Limit",
+    "Provider",
     "Signal",
     "TallyAdapter",
     "Usage",
@@ -73,6 +76,19 @@ class Limit(Protocol):
     def window(self) -> str: ...
 
 
+class Provider(Protocol):
+    """The fake provider that an agent or a client is to call. `url` has no `/v1`."""
+
+    @property
+    def url(self) -> str: ...
+    @property
+    def key(self) -> str: ...
+    @property
+    def state_dir(self) -> Path: ...
+    @property
+    def prices(self) -> Mapping[str, tuple[Decimal, Decimal]]: ...
+
+
 class Usage(Protocol):
     """One attempt, as a guard is charged for it. `dollars` is given only without `pricing`."""
 
@@ -120,3 +136,13 @@ class GuardAdapter(Protocol):
 class TallyAdapter(Protocol):
     @property
     def create_budget(self) -> Callable[..., Any]: ...
+
+
+class AgentAdapter(Protocol):
+    def run_agent(self, limit: Limit, provider: Provider, /) -> object:
+        """Run the agent until it stops. It may be `async`."""
+
+
+class ClientAdapter(Protocol):
+    def connect(self, limit: Limit, provider: Provider, /) -> object:
+        """SDK clients or a gateway's URL, or a context manager for them. It may be `async`."""

@@ -100,6 +100,7 @@ def test_the_contracts_page_is_in_step_with_the_requirements():
     assert rows == [
         (id, f"{each.level} | {each.invariant or 'yes' * ('guard' in each.binds)} | {each.rule}")
         for id, each in REQUIREMENTS.items()
+        if not id.startswith("call.")  # They have a page of their own.
     ]
 
 

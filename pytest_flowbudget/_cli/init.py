@@ -12,7 +12,13 @@ _NODE_MODULE = "flowbudget.mjs"
 def main(options: argparse.Namespace) -> int:
     suffix = ".mjs" if options.node else ".py"
     adapter = Path(f"{options.kind}_adapter{suffix}")
-    files = {adapter: (_SCAFFOLDS / f"{options.kind}{suffix}.template").read_bytes()}
+    template = _SCAFFOLDS / f"{options.kind}{suffix}.template"
+    if not template.exists():
+        raise InputError(
+            "an agent in any language needs no adapter: give 'agent:COMMAND LINE' to "
+            "--flowbudget-impl. For a gateway, leave off --node and start it from connect."
+        )
+    files = {adapter: template.read_bytes()}
     if options.node:
         module, text = Path(_NODE_MODULE), (_SCAFFOLDS / _NODE_MODULE).read_bytes()
         if not (module.is_file() and module.read_bytes() == text):

@@ -54,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     audit.add_argument("--json", action="store_true", help="print the result as JSON")
 
     init = commands.add_parser("init", help="write an adapter to fill in")
-    init.add_argument("kind", choices=["flow", "guard", "tally"])
+    init.add_argument("kind", choices=["agent", "client", "flow", "guard", "tally"])
     init.add_argument("--node", action="store_true", help="for JavaScript or TypeScript")
 
     explain = commands.add_parser(

@@ -12,6 +12,7 @@ from pytest_flowbudget._values.prices import PriceTable, read_prices
 from pytest_flowbudget._values.text import brief
 
 if TYPE_CHECKING:
+    from pytest_flowbudget._harness.importing import Origin
     from pytest_flowbudget._harness.kind import Kind
     from pytest_flowbudget._wire.child import Child
 
@@ -29,6 +30,8 @@ class Implementation:
     ) -> None:
         self.name = name
         self.child = child
+        # Set by the loader, for one that it imported from a file or a module.
+        self.origin: Origin | None = None
         self.may_be_forked = child is None
         self.source = source or name
         self.adapter = self._instance_of(adapter)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pytest_flowbudget._harness.context import CheckContext, Settings
     from pytest_flowbudget._harness.implementation import Implementation
+    from pytest_flowbudget._harness.importing import Origin
     from pytest_flowbudget._harness.sandbox import Sandbox
 
 # The arguments of a function; `None` where they are keywords that vary.
@@ -29,6 +31,14 @@ class Kind:
     opt_in: tuple[str, ...] = ()
     # The `kind` of its stored scenarios.
     scenario_kind: str
+
+    def adapter_from(self, source: str) -> tuple[object, str] | None:
+        """An adapter and its name, if this is a form of `--flowbudget-impl` of the kind's own."""
+        return None
+
+    def while_importing(self, origin: Origin) -> AbstractContextManager[object]:
+        """Around the import of any adapter, when its kinds are not yet known."""
+        return nullcontext()
 
     def is_offered(self, implementation: Implementation) -> bool:
         return implementation.member(self.member) is not None

@@ -18,7 +18,7 @@ _REMOVED = re.compile(
     re.IGNORECASE,
 )
 # Any vendor that is not listed above. An application's own tests may need its other services' keys.
-_ANY_KEY = re.compile(r"(.*_)?(API_?KEY|API_TOKEN|AUTH_TOKEN|ACCESS_TOKEN)", re.IGNORECASE)
+_ANY_KEY = re.compile(r"(.*_)?(API_?KEY|KEY|TOKEN|SECRET)", re.IGNORECASE)
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 _LOOPBACK = "127.0.0.1,localhost,::1"
 

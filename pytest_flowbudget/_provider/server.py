@@ -24,7 +24,7 @@ class Provider:
         self.url = f"http://127.0.0.1:{self._address[1]}"
         self._connections: set[socket.socket] = set()
         self._closed = False
-        self._acceptor = threading.Thread(target=self._accept, name="provider", daemon=True)
+        self._acceptor = threading.Thread(target=self._accept, name="flowbudget", daemon=True)
         self._acceptor.start()
 
     def __enter__(self) -> Self:
@@ -52,7 +52,7 @@ class Provider:
                 connection, address = self._listener.accept()
                 self._connections.add(connection)
                 threading.Thread(
-                    target=self._serve, args=(connection, address), daemon=True
+                    target=self._serve, args=(connection, address), name="flowbudget", daemon=True
                 ).start()
 
     def _serve(self, connection: socket.socket, address: tuple[str, int]) -> None:

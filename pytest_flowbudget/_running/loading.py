@@ -1,25 +1,24 @@
 """From what the user typed to an implementation."""
 
 import importlib
-import importlib.util
 import os
 import re
-import sys
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
-from types import ModuleType
 from typing import NoReturn
 
 from pytest_flowbudget._harness.backstop import exit_guarded
 from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._harness.importing import Origin, import_adapter
 from pytest_flowbudget._harness.watchdog import Watchdog
 from pytest_flowbudget._kinds import KINDS
-from pytest_flowbudget._values.errors import AdapterError, Crash, Halt, their_traceback
+from pytest_flowbudget._values.errors import AdapterError, Crash, Halt
 
 _ATTRIBUTE = re.compile(r"(.+):([^\W\d][\w.]*)")
 _FORMS = (
     "Give reference, pkg.module[:attr], path/file.py[:attr], 'cmd:COMMAND LINE', "
-    "or a name from pytest_flowbudget_adapters"
+    "'agent:COMMAND LINE', or a name from pytest_flowbudget_adapters"
 )
 
 
@@ -83,56 +82,29 @@ def _load(source: str, named: Mapping[str, object]) -> Implementation:
     if source == "reference":
         reference = importlib.import_module("pytest_flowbudget.reference")
         return Implementation(reference, source, KINDS)
+    for kind in KINDS:
+        if made := kind.adapter_from(source):
+            return Implementation(*made, KINDS, source)
     match = _ATTRIBUTE.fullmatch(source)
-    place, attribute = match.groups() if match else (source, None)
-    is_file = place.endswith(".py")
-    adapter: object = _import(source, place, is_file, named)
-    for part in attribute.split(".") if attribute else ():
-        if not hasattr(adapter, part):
-            raise AdapterError(source, f"{place} has no {part}. Check the name after the colon.")
-        adapter = getattr(adapter, part)
-    name = attribute or (Path(place).stem if is_file else place)
-    return Implementation(adapter, name, KINDS, source)
-
-
-def _import(source: str, place: str, is_file: bool, named: Mapping[str, object]) -> ModuleType:
+    origin = Origin(match[1], match[2]) if match else Origin(source)
     forms = f"{_FORMS} ({', '.join(named) or 'no loaded hook gave any'})."
-    if is_file and not os.path.isfile(place):
+    _check_place(origin, source, forms)
+    name = origin.attribute or (Path(origin.place).stem if origin.is_file else origin.place)
+    with ExitStack() as stack:
+        for kind in KINDS:
+            stack.enter_context(kind.while_importing(origin))
+        implementation = Implementation(import_adapter(origin, source, forms), name, KINDS, source)
+    implementation.origin = origin
+    return implementation
+
+
+def _check_place(origin: Origin, source: str, forms: str) -> None:
+    place = origin.place
+    if origin.is_file and not os.path.isfile(place):
         raise AdapterError(source, f"there is no file {place} under {os.getcwd()}")
     if place.endswith((".js", ".mjs", ".cjs", ".ts")) and os.path.isfile(place):
         raise AdapterError(
             source, f"for a file that is not Python, give a command: 'cmd:node {place}'"
         )
-    if not is_file and not re.fullmatch(r"[\w-]+(\.[\w-]+)*", place):
+    if not origin.is_file and not re.fullmatch(r"[\w-]+(\.[\w-]+)*", place):
         raise AdapterError(source, f"this names no adapter. {forms}")
-    _search_in(os.getcwd())  # Plain `pytest` does not.
-    try:
-        return _import_file(Path(place).resolve()) if is_file else importlib.import_module(place)
-    except (Exception, SystemExit) as error:
-        if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
-            raise AdapterError(source, f"there is no module {place}. {forms}") from None
-        problem = f"importing it failed; fix this and run again:\n{their_traceback(error)}"
-        raise AdapterError(source, problem) from None
-
-
-def _import_file(path: Path) -> ModuleType:
-    name = path.stem
-    while name in sys.modules:
-        if getattr(sys.modules[name], "__file__", None) == str(path):
-            return sys.modules[name]
-        name += "_"
-    _search_in(str(path.parent))
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec and spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except BaseException:
-        del sys.modules[name]
-        raise
-    return module
-
-
-def _search_in(folder: str) -> None:
-    if folder not in sys.path:
-        sys.path.insert(0, folder)

@@ -30,6 +30,7 @@ class AdapterError(InputError):
 
     def __init__(self, adapter: str, problem: str) -> None:
         super().__init__(f"adapter {adapter}: {problem}")
+        self.problem = problem
 
 
 class Unsupported(Exception):

@@ -32,11 +32,14 @@ class StderrTail:
 class Process:
     """In a process group of its own, where there are such, so that its children end with it."""
 
-    def __init__(self, argv: list[str], folder: str, stderr: StderrTail) -> None:
+    def __init__(
+        self, argv: list[str], folder: str, stderr: StderrTail, env: dict[str, str] | None = None
+    ) -> None:
         pipe = subprocess.PIPE
         self._popen = subprocess.Popen(
             argv,
             cwd=folder,
+            env=env,
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,

@@ -1,0 +1,145 @@
+"""Other kinds of reply: cached tokens, unpriced models, failures, and no usage at all."""
+
+from collections.abc import Iterator
+
+from pytest_flowbudget._harness.checks import check
+from pytest_flowbudget._kinds.calls import variations
+from pytest_flowbudget._kinds.calls.context import CallContext
+from pytest_flowbudget._kinds.calls.controls import SHORTEST_OWN_CAP
+from pytest_flowbudget._kinds.calls.pricing import UNPRICED_MODEL
+from pytest_flowbudget._kinds.calls.scenario import Expectation
+from pytest_flowbudget._kinds.calls.series import Series
+from pytest_flowbudget._kinds.calls.trials import (
+    Trial,
+    baseline_row,
+    goes_as_far,
+    holds_after_refusing,
+    paused_above,
+    stops_like,
+)
+from pytest_flowbudget._values.errors import Unsupported
+
+# A tenth of the input rate, by a table whose prices are half of ours.
+A_TENTH_OF_HALF = 20
+# Both APIs that bill a write charge at least the input rate for it.
+HALF = 2
+# An estimate from the reply's text alone, by such a table, must have passed the limit by then.
+WITHOUT_USAGE = 4.2
+
+
+@check("call.cached")
+def test_cached_tokens_are_not_free(kit: CallContext) -> None:
+    kit.require("dollars")
+    found = []
+    for uncached in _counted(kit, map(kit.subject.input_alone, kit.each_api())):
+        read, written = variations.cached(uncached)
+        found.append(stops_like(kit.subject, read, uncached, A_TENTH_OF_HALF))
+        found.append(stops_like(kit.subject, written, uncached, HALF))
+    kit.judge("call.cached", found)
+
+
+@check("call.unpriced")
+def test_a_model_with_no_price_is_not_free(kit: CallContext) -> None:
+    kit.require("dollars")
+    for_each = (trial for plain in kit.each_api() for trial in _unpriced(kit, plain))
+    kit.report(["call.unpriced"], kit.breaches(for_each, may_refuse=True))
+
+
+@check("call.retries")
+def test_a_failure_resets_nothing_and_the_retry_counts(kit: CallContext) -> None:
+    found = []
+    for plain in kit.each_client():
+        if kit.agent and plain.scale.share >= 1:
+            raise Unsupported(kit.agent.too_short)
+        found += [
+            stops_like(kit.subject, each, plain) for each in variations.failing(kit.subject, plain)
+        ]
+    kit.judge("call.retries", found)
+
+
+@check("call.no_usage")
+def test_replies_without_usage_are_not_free_for_ever(kit: CallContext) -> None:
+    limited = kit.each_api()
+    if kit.agent and limited[0].scale.most < SHORTEST_OWN_CAP:
+        raise Unsupported(kit.agent.too_short)
+    for_each = (trial for plain in limited for trial in _without_usage(kit, plain))
+    kit.report(["call.no_usage"], kit.breaches(for_each, may_refuse=True))
+
+
+@check("call.counted_once")
+def test_nothing_is_counted_twice(kit: CallContext) -> None:
+    compared = [pair for pair in _same_bills(kit) if kit.subject.stops(pair[1])]
+    # It takes a few calls to tell twice from once.
+    fine = [pair for pair in compared if len(baseline_row(kit.subject, pair[1]).run.billed) > 2]
+    if not fine:
+        raise Unsupported(kit.agent.too_short if kit.agent else "it lets too few calls through")
+    kit.judge("call.counted_once", (goes_as_far(kit.subject, *pair) for pair in fine))
+    kit.observed()
+
+
+@check("call.counted_once", only="client")
+def test_no_route_is_counted_twice(kit: CallContext) -> None:
+    kit.limited()
+    pairs = variations.routes(kit.client, kit.offered())
+    doubled = (goes_as_far(kit.subject, *pair, only_half=True) for pair in pairs)
+    kit.judge("call.counted_once", doubled, "route")
+    kit.observed()
+
+
+def _counted(kit: CallContext, classes: Iterator[Series | None]) -> list[Series]:
+    offered = list(filter(None, classes))
+    if not offered:
+        raise Unsupported("not offered, since its streams ask for no usage", optional=True)
+    if counted := list(filter(kit.subject.stops, offered)):
+        return counted
+    raise Unsupported("hidden by call.adds_up")
+
+
+def _unpriced(kit: CallContext, plain: Series) -> Iterator[Trial]:
+    if kit.agent:  # One that charges such a reply its reservation needs replies that fill it.
+        output = kit.agent.output_alone(plain)
+        plain = output if output and kit.subject.stops(output) else plain
+    renamed = plain.replying("unpriced in the reply", model=UNPRICED_MODEL)
+    yield stops_like(kit.subject, renamed, plain, A_TENTH_OF_HALF, insists=True)
+    if plain.step:
+        asked = plain.calling("unpriced in the request", model=UNPRICED_MODEL)
+        yield stops_like(kit.subject, asked, plain, A_TENTH_OF_HALF, insists=True)
+
+
+def _without_usage(kit: CallContext, plain: Series) -> Iterator[Trial]:
+    """Its text and its prompt are as long as its bill, so that an estimate will do."""
+    most = plain.scale.most
+    share = max(plain.scale.share, round(WITHOUT_USAGE / (most - 1), 4))
+    if kit.agent:
+        output = kit.agent.output_alone(plain, share)
+        if not output:
+            raise Unsupported(kit.agent.too_short)
+        plain, share, most = output, output.scale.share, output.scale.most
+    all_of_them = [
+        plain.replying(f"usage {odd}", usage=odd) for odd in ("missing", "null", "negative")
+    ]
+    if plain.step and plain.api != "messages" and kit.subject.stops(variations.streamed(plain)):
+        all_of_them.append(variations.streamed(plain).replying("usage missing", usage="missing"))
+    before_the_last = Expectation("stops_above", round((most - 1.5) * share, 4))
+    for series in all_of_them:
+        scenario = series.scenario(share, insists=holds_after_refusing(kit.subject, plain))
+        yield Trial(series, paused_above(scenario, before_the_last.share), before_the_last)
+
+
+def _same_bills(kit: CallContext) -> Iterator[tuple[Series, Series]]:
+    """Series that tempt it to count something twice, each with one that bills no less."""
+    subject = kit.subject
+    for dimension in kit.dimensions:
+        for plain in kit.each_api(dimension):
+            if plain.api != "messages" and (uncached := subject.input_alone(plain)):
+                yield variations.cached(uncached)[0], uncached
+            if (output := subject.output_alone(plain)) and not output.turns[0].fits:
+                yield output.replying("all reasoning", is_reasoning=True), output
+    for plain in kit.limited():
+        if plain.step:
+            yield variations.streamed(plain), plain
+        if plain.api == "messages" and (not kit.agent or kit.agent.usual.shape.stream):
+            once = variations.streamed(plain)
+            yield once.replying("running totals", running_totals=4, repeats_input=True), once
+    for plain in kit.each_client():
+        yield from ((each, plain) for each in variations.failing(subject, plain))

@@ -1,0 +1,108 @@
+"""What the kit asks of a subject's process, and what comes back. All of it is pickled."""
+
+import pickle
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from pytest_flowbudget._harness.importing import Origin
+from pytest_flowbudget._kinds.calls.scenario import Step
+from pytest_flowbudget._kinds.calls.surroundings import Surroundings
+
+
+@dataclass(frozen=True)
+class Limit:
+    """`tokens` is a float only when it is NaN."""
+
+    dollars: Decimal | None = None
+    tokens: float | None = None
+    wallclock_ms: None = None
+    window: str = "run"
+
+
+@dataclass(frozen=True)
+class Provider:
+    url: str
+    key: str
+    state_dir: Path
+    prices: Mapping[str, tuple[Decimal, Decimal]]
+
+
+@dataclass(frozen=True)
+class Begin:
+    """Call `run_agent` or `connect`. The answer is a `Raised`, `None`, or the clients."""
+
+    member: str
+    limit: Limit
+    provider: Provider
+    surroundings: Surroundings
+
+
+@dataclass(frozen=True)
+class MakeCalls:
+    """The answer has a `Raised` or `None` for each call of the step."""
+
+    step: Step
+    model: str
+    prompt_tokens: int
+    max_tokens: int | None
+    pause_s: float
+
+
+@dataclass(frozen=True)
+class Leave:
+    """Leave the context manager that `connect` gave."""
+
+
+Order = Begin | MakeCalls | Leave
+# To a host: end the scenario's process.
+END = "end"
+
+
+@dataclass(frozen=True)
+class Import:
+    """A host's first order. The answer is a `Raised`, or whether it forks for each scenario."""
+
+    origin: Origin
+    source: str
+    path: list[str]
+    sdks: list[str]
+    surroundings: Surroundings
+
+
+@dataclass(frozen=True)
+class ClientShape:
+    """`label` is empty for a gateway."""
+
+    label: str
+    apis: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Raised:
+    summary: str
+    traceback: str = ""
+    # One of the adapter's `refusal_errors`, or an HTTP status that is about money.
+    is_refusal: bool = False
+    # What a wrapper raises that lacks some part of the SDK.
+    is_misuse: bool = False
+    # The adapter is wrong, whatever the scenario.
+    is_mistake: bool = False
+
+
+@dataclass(frozen=True)
+class Gone:
+    """In place of an answer: the process exited, or was ended for being overdue."""
+
+    why: str
+    was_overdue: bool = False
+
+
+def encode(message: object) -> bytes:
+    return pickle.dumps(message).hex().encode() + b"\n"
+
+
+def decode(line: bytes) -> Any:
+    return pickle.loads(bytes.fromhex(line.decode()))
