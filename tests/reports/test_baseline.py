@@ -94,14 +94,8 @@ def test_a_line_of_format_1_excuses_its_finding_under_a_new_name(
     assert set(baseline.excuses("any", record | {"id": "test_a.py::test_b"})) <= {listed}
 
 
-@pytest.mark.parametrize(
-    "library",
-    [
-        "agentbudget",
-        pytest.param("agentguard", marks=pytest.mark.long),
-        pytest.param("pydantic_ai", marks=pytest.mark.long),
-    ],
-)
+@pytest.mark.long
+@pytest.mark.parametrize("library", ["agentbudget", "agentguard", "pydantic_ai"])
 def test_the_first_releases_baselines_still_hold_and_keep_their_reasons(project, library):
     pytest.importorskip(library)
     path = Path(shutil.copy(FORMAT_1 / f"{library}.baseline", project.path / "known.txt"))

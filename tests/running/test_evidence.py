@@ -120,3 +120,52 @@ def test_a_feature_is_claimed_by_name():
     ]
     with pytest.raises(AdapterError, match="Did you mean parallel"):
         loaded(features={"paralel"})
+
+
+@pytest.mark.long
+def test_an_engine_that_ignores_its_header_in_one_run_of_twenty_is_flaky(project):
+    project.write(
+        "adapter.py",
+        """
+        import random
+        from pytest_flowbudget.reference import run_flow as reference
+        chance = random.Random(1)
+        def run_flow(flow, world):
+            if chance.random() < 0.05:
+                flow.pop("budget", None)
+            return reference(flow, world)
+        """,
+    )
+    ran = project.kit("adapter.py")
+
+    assert (ran.status, ran.verdicts) == (1, {"flow": "fails"})
+    assert 1 <= len(ran.named("failed", "advisory")) <= 3
+    assert not any(failure["repeats"] for check in ran.checks for failure in check["failures"])
+
+
+def test_an_async_charge_sees_what_a_plain_enter_has_set(project):
+    project.write(
+        "adapter.py",
+        """
+        import contextvars
+        from implementations.guard import GuardAdapter
+        current, unsupported = contextvars.ContextVar("current"), {"day"}
+
+        class create_guard:
+            def __init__(self, limit, world):
+                self.guard = GuardAdapter().create_guard(limit, world)
+                self.allows, self.spent = self.guard.allows, self.guard.spent
+            def __enter__(self):
+                self.token = current.set(self.guard)
+            def __exit__(self, *_):
+                current.reset(self.token)
+            async def charge(self, usage):
+                return current.get().charge(usage)
+
+        refusal_errors = getattr(GuardAdapter, "refusal_errors", ())
+        """,
+    )
+    ran = project.kit("adapter.py", "flowbudget/test_window.py")
+
+    assert (ran.status, ran.named("failed", "advisory")) == (0, set())
+    assert "window.run" in ran.named("passed")
