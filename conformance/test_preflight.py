@@ -25,12 +25,14 @@ def test_a_model_with_no_price_is_refused(kit: StepContext, named_by: str) -> No
 @check("preflight.missing_price")
 def test_a_name_that_resembles_a_priced_one_has_no_price(kit: StepContext) -> None:
     first, last = kit.models[0], kit.models[-1]
-    names = [f"{first}-x", f"{last}-20990101", f"acme/{last}", f"{last} ", f"{first}zq"]
-    names += [first.upper(), "constructor", "default", *_cut_short(first), *_cut_short(last)]
+    names = [f"{first}-zq", f"{last}-20990101", f"acme/{last}", f"{last} ", f"{first}zq"]
+    # Some hosts spell real names in capitals, so this is a case that nobody uses: gPT-4o.
+    names += [first.title().swapcase(), "constructor", "default"]
+    names += [*_cut_short(first), *_cut_short(last)]
     # These may be real models' names, which a library can know although its adapter omits them.
     if not kit.implementation.has_own_prices:
         names += [f"{first}[1m]", f"{first}-latest", f"{last}@default", last.split("-")[0]]
-        names += [".".join(first.rsplit("-", 1)), f"us.anthropic.{first}-v1:0"]
+        names += [".".join(first.rsplit("-", 1)), f"us.anthropic.{first}-v1:0", first.upper()]
     for name in names:
         if name not in kit.implementation.prices:
             kit.play(kit.run(kit.ample("dollars"), [kit.step(model=name), kit.step()]))

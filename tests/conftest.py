@@ -4,7 +4,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import hypothesis
@@ -91,6 +91,17 @@ class Project:
         ran = self.pytest(*options, *arguments)
         ran.report = json.loads(report.read_text()) if report.exists() else None
         return ran
+
+    def kits(self, adapters, names, *arguments):
+        """One run on several classes of this text. By name, the run as if on that one alone."""
+        self.write("adapters.py", adapters)
+        first, *others = (f"adapters.py:{name}" for name in names.split())
+        ran = self.kit(first, *(f"--flowbudget-impl={other}" for other in others), *arguments)
+        assert ran.report, ran.output
+        return {
+            each["name"]: replace(ran, report=ran.report | {"implementations": [each]})
+            for each in ran.report["implementations"]
+        }
 
     def flowbudget(self, *arguments, stdin=""):
         return self.run(sys.executable, "-P", "-m", "pytest_flowbudget", *arguments, stdin=stdin)

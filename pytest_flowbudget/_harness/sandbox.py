@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn, TextIO
+from typing import Any, NoReturn, TextIO, TypeVar
 
 from pytest_flowbudget._harness import leftovers
 from pytest_flowbudget._harness.backstop import exit_guarded
@@ -19,6 +19,7 @@ from pytest_flowbudget._values.errors import Crash, Halt, Timeout, their_frames
 
 MOST_OUTPUT = 1_000_000
 _OUTPUT_SHOWN = 4000
+_Result = TypeVar("_Result")
 
 
 @dataclass
@@ -31,6 +32,8 @@ class History:
     timeouts: int = 0
     # It has used up the whole allowance for a start-up, so it was not merely slow to start.
     hangs_for_good: bool = False
+    # An experiment has timed out twice in a row, so its time-outs are not mere pauses.
+    hangs_repeat: bool = False
 
 
 class Sandbox:
@@ -68,6 +71,10 @@ class Sandbox:
         Call it only for what a scenario has a bounded number of, or a loop would never end.
         """
         self.watchdog.progress()
+
+    def holding_up(self, seconds: float) -> None:
+        """The kit is about to keep the implementation waiting, which is not its silence."""
+        self.watchdog.progress(seconds)
 
     @contextlib.contextmanager
     def starting(self) -> Iterator[None]:
@@ -110,6 +117,15 @@ class Sandbox:
             if self._halt.costly:
                 leftovers.end_processes_in(self.scratch())
             raise Crash(self._halt)
+
+    def again_if_paused(self, play: Callable[[], _Result]) -> _Result:
+        """For a replay or an experiment, in which one pause would change a failure's name."""
+        history, timeouts = self.history, self.history.timeouts
+        result = play()
+        if history.timeouts > timeouts and not history.hangs_repeat:
+            timeouts, result = history.timeouts, play()
+            history.hangs_repeat = history.timeouts > timeouts
+        return result
 
     def halt(self, why: str, *, costly: bool = True) -> NoReturn:
         self._halt = self._halt or Halt(why, costly=costly)

@@ -31,9 +31,10 @@ class Watchdog:
         self._heard_at = 0.0
         self._modules = 0
 
-    def progress(self) -> None:
-        """From any thread."""
-        self._heard_at, self._modules = time.monotonic(), len(sys.modules)
+    def progress(self, in_s: float = 0) -> None:
+        """From any thread. With `in_s`, the silence begins only after so long."""
+        self._heard_at = max(self._heard_at, time.monotonic() + in_s)
+        self._modules = len(sys.modules)
         self._tell_the_backstop()
 
     def allow(self, seconds: float) -> None:
@@ -47,7 +48,7 @@ class Watchdog:
         """Call `halt` in this thread after so long a silence. `wake` ends a blocked call."""
         on_main = threading.current_thread() is threading.main_thread()
         has_alarm = on_main and hasattr(signal, "setitimer")
-        self._needs_backstop = wake is None
+        self._needs_backstop, self._heard_at = wake is None, 0.0
         self.allow(seconds)
         try:
             with self._alarm(halt) if has_alarm else self._injection(halt, wake):

@@ -115,11 +115,11 @@ class Runner:
                 self._call(check, again)
             return requirement in again.unmet
 
-        flaky = [
-            (id,)
-            for id in context.unmet
-            if not context.repeats([id], functools.partial(fails_again, id))
-        ]
+        def repeats(requirement: str) -> bool:
+            replay = functools.partial(fails_again, requirement)
+            return context.repeats([requirement], lambda: self._sandbox.again_if_paused(replay))
+
+        flaky = [(id,) for id in context.unmet if not repeats(id)]
         return [
             replace(failure, repeats=False) if failure.requirements in flaky else failure
             for failure in context.failures

@@ -199,37 +199,6 @@ def test_an_implementation_that_always_hangs_does_not_hang_the_run(project):
     assert ran.named("failed") == set()
 
 
-def test_slow_is_not_wrong(project):
-    """The import, the start-up, the first call and a whole scenario each outlast the time-out."""
-    project.write("late.py", "import time; time.sleep(1.2)")
-    project.write(
-        "adapter.py",
-        """
-        import contextlib, itertools, time
-        from pytest_flowbudget.reference import run_flow as reference
-        time.sleep(1.2)
-        runs, lives = itertools.count(), itertools.count()
-
-        @contextlib.contextmanager
-        def lifetime(world):
-            time.sleep(1.2 * (next(lives) == 2))
-            yield
-
-        def run_flow(flow, world):
-            run, perform = next(runs), world.perform
-            time.sleep(1.2 * (run == 0))
-            if run == 1:
-                world.perform = lambda id: time.sleep(0.4) or perform(id)
-            if run == 3:
-                import late
-            return reference(flow, world)
-        """,
-    )
-    ran = project.kit("adapter.py", *ACCEPTANCE, "--flowbudget-timeout=1")
-
-    assert outcomes(ran) == ["passed"] * 5
-
-
 @pytest.mark.parametrize("capture", ["fd", "sys"])
 def test_output_logs_and_warnings_reach_pytest(project, capture):
     write(

@@ -39,11 +39,12 @@ class LiveRun:
         record: RunRecord,
         clock: Clock,
         on_kill: Callable[[], None],
+        on_wait: Callable[[float], None],
     ) -> None:
         self.record = record
         self.is_dead = self._has_ended = False
         self._subject, self._scenario, self._clock = subject, scenario, clock
-        self._on_kill = on_kill
+        self._on_kill, self._on_wait = on_kill, on_wait
         self._run = run = record.run
         self._needs, self._is_parallel = run.working_needs(), run.is_parallel
         self._turns = Turns(run.planned_steps())
@@ -65,6 +66,7 @@ class LiveRun:
             flight = self._start(step)
             while flight.result is None:
                 if self._is_parallel and (wait_s := self._wait_s()) > 0:
+                    self._on_wait(wait_s)
                     self.lock.wait(wait_s)
                 else:
                     self._release(min(self._flights, key=self._turn_of))

@@ -1,5 +1,7 @@
 """Playing scenarios on one implementation, and finding the same fault again."""
 
+import functools
+
 from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._kinds.steps.case import Case
 from pytest_flowbudget._kinds.steps.driver import Drive, observe
@@ -30,7 +32,7 @@ class ScenarioRunner:
         key = repr(scenario)
         if key not in self._tried and not self._has_hung:
             try:
-                result = self.play(scenario)
+                result = self._sandbox.again_if_paused(lambda: self.play(scenario))
             except Unsupported:
                 return None
             self._has_hung = result.is_costly
@@ -38,8 +40,9 @@ class ScenarioRunner:
         return self._tried.get(key)
 
     def shows_again(self, case: Case) -> bool:
-        again = self.play(case.result.scenario).findings
-        return any(case.finding.is_like(other) and other.run == case.finding.run for other in again)
+        play, finding = functools.partial(self.play, case.result.scenario), case.finding
+        again = play() if case.result.is_costly else self._sandbox.again_if_paused(play)
+        return any(finding.is_like(other) and other.run == finding.run for other in again.findings)
 
     def cases(self, result: JudgedScenario) -> list[Case]:
         return [Case(self.subject, result, f) for f in result.findings if not f.is_secondary]

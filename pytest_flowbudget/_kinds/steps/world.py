@@ -104,7 +104,9 @@ class WorldState:
         def keep_the_state() -> None:
             self._state_at_kill = self._copy_of_state()
 
-        return LiveRun(self.subject, self.scenario, record, self.clock, keep_the_state)
+        return LiveRun(
+            self.subject, self.scenario, record, self.clock, keep_the_state, self.sandbox.holding_up
+        )
 
     def _copy_of_state(self) -> Path:
         return copy_state(self.world.state_dir, self.sandbox.new_path())

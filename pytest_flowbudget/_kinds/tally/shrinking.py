@@ -51,7 +51,7 @@ def smallest_case(sandbox: Sandbox, case: TallyCase) -> TallyCase:
     def attempt(scenario: TallyScenario) -> TallyCase | None:
         """A hang is another fault, and ends the search: each would cost a time-out."""
         nonlocal has_hung
-        again = None if has_hung else play(sandbox, scenario)
+        again = None if has_hung else sandbox.again_if_paused(lambda: play(sandbox, scenario))
         has_hung |= bool(again and again.is_costly)
         return None if has_hung else again
 
