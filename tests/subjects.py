@@ -37,15 +37,17 @@ def source_of(name):
     return f"{subject.__module__}:{name}"
 
 
-def results(subject, *, seed=0, generated=None, timeout_s=60):
+def each_result(subject, *, seed=0, generated=None, quick=False, order=lambda check: 0):
     """Each check with its result. `generated` chooses only those, or only the others."""
     implementation = Implementation(subject, subject.__name__, KINDS)
-    runner = Runner(implementation, Settings(seed=seed, shrink=False), timeout_s)
-    return [
-        (check, runner.run(check))
-        for check in checks_for(implementation.kinds)
-        if generated in (None, check.is_generated)
-    ]
+    runner = Runner(implementation, Settings(seed=seed, shrink=False), timeout_s=60)
+    for check in sorted(checks_for(implementation.kinds), key=order):
+        if generated in (None, check.is_generated) and (check.is_quick or not quick):
+            yield check, runner.run(check)
+
+
+def results(subject, **options):
+    return list(each_result(subject, **options))
 
 
 def broken(results):

@@ -1,57 +1,98 @@
 """The proof: every fault is caught and named, and nothing legal draws even an advisory.
 
-FLOWBUDGET_SEEDS=20 also tries the generated checks at twenty other seeds.
+Every run tries each fault on the checks of its own requirement, and the legal subjects on the quick
+checks. The long run tries everything on everything, and FLOWBUDGET_SEEDS=20 adds other seeds.
 """
 
 import os
 
 import pytest
-from subjects import FAULTY, LEGAL, broken, name_of, results
+from subjects import FAULTY, LEGAL, broken, each_result, name_of, results
 
 from pytest_flowbudget._running.catalog import all_checks
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 
 pytestmark = pytest.mark.usefixtures("scratch_in_memory")
 OTHER_SEEDS = range(1, 1 + int(os.environ.get("FLOWBUDGET_SEEDS", 0)))
+IN_A_SHOULD = [subject for subject in FAULTY if not is_must(subject.breaks)]
+GENERATED_ALONE = [
+    *("DayInUtc", "FailedAttemptIsFree", "EachModelHasItsOwnTokens"),
+    *("ClearKeepsTheFiredSignal", "ListenersChargeIsLost"),
+]
+
+
+def fair_names(subject):
+    return {subject.breaks, *vars(subject).get("also", ())}
+
+
+def assert_no_alarm(found):
+    assert [(c.id, r) for c, r in found if r.outcome not in ("passed", "unsupported")] == []
 
 
 @pytest.mark.parametrize("subject", FAULTY, ids=name_of)
-def test_a_fault_is_blamed_on_its_requirement(subject):
+def test_a_fault_is_named(subject):
+    def nearest_first(check):
+        own = subject.breaks.partition(".")[0]
+        return subject.breaks not in check.requirements, not check.requirements[0].startswith(own)
+
+    named = set()
+    for _, result in each_result(subject, generated=False, order=nearest_first):
+        named.update(result.requirements if result.failures else ())
+        if subject.breaks in named:
+            break
+
+    assert {subject.breaks} <= named <= fair_names(subject)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("subject", FAULTY, ids=name_of)
+def test_no_fixed_check_gives_a_fault_another_name(subject):
     fixed = results(subject, generated=False)
 
     assert [check.id for check, result in fixed if result.outcome == "error"] == []
-    assert subject.breaks in broken(fixed)
-    assert broken(fixed) <= {subject.breaks, *vars(subject).get("also", ())}
-
-
-@pytest.mark.parametrize("subject", [s for s in FAULTY if not is_must(s.breaks)], ids=name_of)
-def test_a_fault_in_a_should_fails_no_must(subject):
-    assert not any(map(is_must, vars(subject).get("also", ())))
-    for seed in (0, *OTHER_SEEDS):
-        assert not any(map(is_must, broken(results(subject, seed=seed, generated=True)))), seed
+    assert {subject.breaks} <= broken(fixed) <= fair_names(subject)
 
 
 @pytest.mark.parametrize("subject", LEGAL, ids=name_of)
-def test_a_legal_variant_draws_no_advisory(subject):
-    found = results(subject)
-    for seed in OTHER_SEEDS:
-        found += results(subject, seed=seed, generated=True)
+def test_a_legal_subject_passes_the_quick_checks(subject):
+    found = results(subject, quick=True)
 
-    assert [(c.id, r) for c, r in found if r.outcome not in ("passed", "unsupported")] == []
+    assert_no_alarm(found)
     assert any(result.outcome == "passed" for _, result in found)
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("subject", LEGAL, ids=name_of)
+def test_a_legal_subject_passes_every_fixed_check(subject):
+    assert_no_alarm(results(subject, generated=False))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("subject", LEGAL, ids=name_of)
+@pytest.mark.parametrize("seed", [0, *OTHER_SEEDS])
+def test_a_legal_subject_passes_the_generated_checks(subject, seed):
+    assert_no_alarm(results(subject, seed=seed, generated=True))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("subject", IN_A_SHOULD, ids=name_of)
+@pytest.mark.parametrize("seed", [0, *OTHER_SEEDS])
+def test_a_fault_in_a_should_fails_no_must(subject, seed):
+    named = broken(results(subject, seed=seed, generated=True))
+
+    assert list(filter(is_must, named | fair_names(subject))) == []
+
+
 def test_each_requirement_has_a_check_and_a_fault():
+    """The faults at a provider have tests of their own."""
     assert {id for check in all_checks() for id in check.requirements} == REQUIREMENTS.keys()
-    assert {subject.breaks for subject in FAULTY} == REQUIREMENTS.keys()
+    assert {subject.breaks for subject in FAULTY} == {
+        id for id in REQUIREMENTS if not id.startswith("call.")
+    }
 
 
-@pytest.mark.parametrize("seed", [0, 1, *OTHER_SEEDS[1:]])
-@pytest.mark.parametrize(
-    "name",
-    ["DayInUtc", "FailedAttemptIsFree", "EachModelHasItsOwnTokens", "ClearKeepsTheFiredSignal"]
-    + ["ListenersChargeIsLost"],
-)
+@pytest.mark.parametrize("name", GENERATED_ALONE)
+@pytest.mark.parametrize("seed", [0, *OTHER_SEEDS])
 def test_the_generated_checks_find_faults_by_themselves(name, seed):
     (subject,) = (each for each in FAULTY if each.__name__ == name)
 

@@ -14,7 +14,7 @@ from pytest_flowbudget._values.text import brief
 if TYPE_CHECKING:
     from pytest_flowbudget._harness.importing import Origin
     from pytest_flowbudget._harness.kind import Kind
-    from pytest_flowbudget._wire.child import Child
+    from pytest_flowbudget._harness.remote import Remote
 
 
 class Implementation:
@@ -26,7 +26,7 @@ class Implementation:
         name: str,
         known: Sequence[Kind],
         source: str | None = None,
-        child: Child | None = None,
+        child: Remote | None = None,
     ) -> None:
         self.name = name
         self.child = child
