@@ -1,126 +1,136 @@
-// A flow engine with a budget gate. Money is whole microdollars until an entry is written.
+// A flow engine with a budget gate, parallel steps and resuming. Its journal is a JSON Lines file.
+import { randomUUID } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { isAbove, isPriced, parseHeader, spendOf, totalSpend } from "./spend.mjs";
 
-// Dollars per million tokens, which is also microdollars per token: [input, output].
-const PRICES = new Map([
-  ["claude-sonnet-4-6", [3, 15]],
-  ["claude-opus-4-7", [5, 25]],
-  ["codex-medium", [2, 8]],
-  ["codex-large", [5, 20]],
-]);
-const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const dayFormats = new Map(); // Making one takes far longer than a whole run.
 
-const microdollars = (dollars) => Math.round(dollars * 1e6);
-
 /**
- * Runs the flow once, and gives {refusals, journal}. `perform(stepId)` does one attempt, and gives
- * {ok, tokensInput, tokensOutput}. Runs of one flow must not overlap.
+ * Runs the flow once, and gives {refusals, journal}. `host.perform(id)` does one attempt, and
+ * gives {ok, tokensInput, tokensOutput, tokensCacheRead, tokensCacheWrite}, or a promise of that.
+ * Runs of one flow must not overlap.
  */
-export async function runFlow(flow, { perform, probe, nowMs, zone, stateDir, defaultModel }) {
+export const runFlow = (flow, host) => execute(flow, host, false);
+
+/** The same for the flow's last unfinished run, after a kill or a `wait`. */
+export const resumeFlow = (flow, host) => execute(flow, host, true);
+
+async function execute(flow, host, isResumed) {
   const limit = flow.budget === undefined ? { window: "run" } : parseHeader(flow.budget);
-  const steps = flow.steps.map((step) => ({
+  if (!limit) return { refusals: [{ kind: "budget_syntax_invalid" }], journal: [] };
+  const steps = flow.steps.map((step, index) => ({
     ...step,
-    model: step.type === "deterministic" ? undefined : step.model ?? flow.model ?? defaultModel,
+    needs: step.needs ?? (index ? [flow.steps[index - 1].id] : []),
+    model: ["llm", "agent"].includes(step.type)
+      ? step.model ?? flow.model ?? host.defaultModel
+      : undefined,
   }));
   const models = [...new Set(steps.map((step) => step.model))].filter((name) => name !== undefined);
-  const refusals = preflight(limit, models);
+  const refusals = models
+    .filter((model) => !isPriced(model))
+    .map((model) => ({ kind: "budget_missing_price", model }));
   if (refusals.length) return { refusals, journal: [] };
-  for (const model of models) await probe(model);
+  for (const model of models) await host.probe(model);
 
-  const path = join(stateDir, "journal.jsonl");
-  const earlier = limit.window === "day" ? readJournal(path) : [];
-  const journal = [];
-  const write = (type, fields) => {
-    const entry = { type, at_ms: nowMs(), flow: flow.name, ...fields };
-    appendFileSync(path, `${JSON.stringify(entry)}\n`);
-    journal.push(entry);
-  };
-  const end = (completionReason, refusal) => {
-    write("run.completed", { completionReason, refusal });
-    return { refusals, journal };
-  };
-  const inWindow = () => {
-    if (limit.window === "run") return journal;
-    const today = dayOf(nowMs(), zone);
-    return [...earlier, ...journal].filter(
-      (entry) => entry.spend && entry.flow === flow.name && dayOf(entry.at_ms, zone) === today,
-    );
-  };
+  const run = new Run(flow, limit, host);
+  if (isResumed) run.resume();
+  else run.write("run.started", { budget: flow.budget });
+  await run.advance(steps);
+  return { refusals, journal: run.entries() };
+}
 
-  write("run.started", { budget: flow.budget });
-  let lastStep = null;
-  for (const { id, model, retries = 0 } of steps) {
-    for (let attempt = 1; ; attempt++) {
-      const totals = totalSpend(inWindow());
-      if (isAbove(totals, limit)) {
-        return end("budget_exceeded", { kind: "budget_exceeded", step: lastStep, totals, limit });
+/** All that a run knows is in the journal, so a resumed one needs nothing else. */
+class Run {
+  constructor(flow, limit, host) {
+    Object.assign(this, { name: flow.name, limit, host, id: randomUUID() });
+    this.path = join(host.stateDir, "journal.jsonl");
+    this.ofFlow = readJournal(this.path).filter((entry) => entry.flow === flow.name);
+  }
+
+  resume() {
+    const ids = (type) => this.ofFlow.filter((each) => each.type === type).map((e) => e.run_id);
+    const finished = new Set(ids("run.completed"));
+    this.id = ids("run.started").findLast((id) => !finished.has(id));
+    if (!this.id) throw new Error(`flow ${this.name} has no unfinished run`);
+    this.write("run.resumed");
+  }
+
+  async advance(steps) {
+    const running = new Map();
+    const ready = () => steps.filter((step) => !running.has(step) && this.isReady(step));
+    const hasFailed = () => steps.some((step) => this.hasFailed(step));
+    let refusal;
+    for (;;) {
+      for (const step of ready().filter(({ type }) => type !== "wait")) {
+        if (hasFailed() || (refusal ??= this.refusal())) break;
+        running.set(step, this.attempt(step).finally(() => running.delete(step)));
       }
-      write("step.spawned", { id, attempt });
-      const startMs = nowMs();
-      const result = await perform(id);
-      const status = result.ok ? "success" : "failed";
-      const spend = spendOf(model, result, nowMs() - startMs);
-      write("step.completed", { id, attempt, status, model, spend });
-      lastStep = id;
-      if (result.ok) break;
-      if (attempt > retries) return end("step_failed");
+      if (!running.size) break;
+      await Promise.race(running.values());
     }
+    if (hasFailed()) return this.write("run.completed", { completionReason: "step_failed" });
+    if (refusal) return this.write("run.completed", { completionReason: refusal.kind, refusal });
+    const waits = ready().map((step) => step.id);
+    if (waits.length) return this.write("run.parked", { steps: waits });
+    const isDone = steps.every((step) => this.isDone(step.id));
+    if (!isDone) throw new Error(`flow ${this.name} has needs that cannot be met`);
+    return this.write("run.completed", { completionReason: "success" });
   }
-  return end("success");
-}
 
-/** Older writers leave `spend` out, and those steps count for nothing. */
-export function totalSpend(entries) {
-  const spends = entries.filter((entry) => entry.type === "step.completed" && entry.spend);
-  const sum = (field, exact = Number) =>
-    spends.reduce((total, { spend }) => total + exact(spend[field]), 0);
-  return {
-    tokens_input: sum("tokens_input"),
-    tokens_output: sum("tokens_output"),
-    dollars: sum("dollars", microdollars) / 1e6,
-    wallclock_ms: sum("wallclock_ms"),
-  };
-}
-
-/** Gives {window, dollars, tokens, wallclock_ms}, without what is not limited; or null. */
-function parseHeader(header) {
-  if (typeof header === "string") {
-    const match = /^\$(\d+(?:\.\d{1,6})?)\/(run|day)$/.exec(header);
-    return match && { window: match[2], dollars: Number(match[1]) };
+  async attempt(step) {
+    const { id, model, needs } = step;
+    const attempt = this.entries("step.spawned", id).length + 1;
+    const startMs = this.write("step.spawned", { id, attempt, needs }).at_ms;
+    const result = await this.host.perform(id);
+    const spend = spendOf(model, result, this.host.nowMs() - startMs);
+    const status = result.ok ? "success" : "failed";
+    this.write("step.completed", { id, attempt, status, model, spend });
   }
-  const { dollars, tokens, wallclock, ...unknown } = header ?? {};
-  const time = typeof wallclock === "string" && /^(\d+)(ms|s|m|h)$/.exec(wallclock);
-  const isValid =
-    [dollars, tokens, wallclock].some((value) => value !== undefined) &&
-    Object.keys(unknown).length === 0 &&
-    (dollars === undefined || (Number.isFinite(dollars) && dollars >= 0)) &&
-    (tokens === undefined || (Number.isInteger(tokens) && tokens >= 0)) &&
-    (wallclock === undefined || time);
-  const wallclock_ms = time ? time[1] * UNIT_MS[time[2]] : undefined;
-  return isValid ? { window: "run", dollars, tokens, wallclock_ms } : null;
-}
 
-function preflight(limit, models) {
-  if (!limit) return [{ kind: "budget_syntax_invalid" }];
-  const unpriced = models.filter((model) => !PRICES.has(model));
-  return unpriced.map((model) => ({ kind: "budget_missing_price", model }));
-}
+  isReady(step) {
+    return !this.isDone(step.id) && step.needs.every((id) => this.isDone(id));
+  }
 
-function spendOf(model, { tokensInput, tokensOutput }, wallclock_ms) {
-  const [input, output] = model === undefined ? [0, 0] : PRICES.get(model);
-  const dollars = (tokensInput * input + tokensOutput * output) / 1e6;
-  return { tokens_input: tokensInput, tokens_output: tokensOutput, dollars, wallclock_ms };
-}
+  /** A run that parked is only ever looked at again by a resume, which ends its waits. */
+  isDone(id) {
+    return (
+      this.entries("step.completed", id).some((entry) => entry.status === "success") ||
+      this.entries("run.parked").some((entry) => entry.steps.includes(id))
+    );
+  }
 
-/** A total equal to its limit goes on. */
-function isAbove(totals, { dollars = Infinity, tokens = Infinity, wallclock_ms = Infinity }) {
-  return (
-    microdollars(totals.dollars) > microdollars(dollars) ||
-    totals.tokens_input + totals.tokens_output > tokens ||
-    totals.wallclock_ms > wallclock_ms
-  );
+  /** An attempt that a kill cut short has no `step.completed`, and uses up no retry. */
+  hasFailed({ id, retries = 0 }) {
+    return !this.isDone(id) && this.entries("step.completed", id).length > retries;
+  }
+
+  /** The gate: nothing if the next attempt may start. */
+  refusal() {
+    const { limit, host } = this;
+    let booked = this.entries("step.completed");
+    if (limit.window === "day") {
+      const today = dayOf(host.nowMs(), host.zone);
+      booked = this.ofFlow.filter((entry) => entry.spend && dayOf(entry.at_ms, host.zone) === today);
+    }
+    const totals = totalSpend(booked);
+    if (!isAbove(totals, limit)) return undefined;
+    const crossing = booked.find((_, n) => isAbove(totalSpend(booked.slice(0, n + 1)), limit));
+    const step = crossing.run_id === this.id ? crossing.id : null;
+    return { kind: "budget_exceeded", step, totals, limit };
+  }
+
+  entries(type, id) {
+    const fits = (value, wanted) => wanted === undefined || value === wanted;
+    return this.ofFlow.filter((e) => e.run_id === this.id && fits(e.type, type) && fits(e.id, id));
+  }
+
+  write(type, fields) {
+    const entry = { type, run_id: this.id, at_ms: this.host.nowMs(), flow: this.name, ...fields };
+    appendFileSync(this.path, `${JSON.stringify(entry)}\n`);
+    this.ofFlow.push(entry);
+    return entry;
+  }
 }
 
 function dayOf(epochMs, timeZone) {

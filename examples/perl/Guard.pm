@@ -15,6 +15,7 @@ our %PRICES = (
 
 sub new {
     my ($class, %limit) = @_;
+    _check($_) for grep { defined } @limit{qw(dollars tokens)};
     my %max = (tokens => $limit{tokens});
     $max{micros} = sprintf '%.0f', $limit{dollars} * 1e6 if defined $limit{dollars};
     return bless { max => \%max, micros => 0, tokens => 0 }, $class;
@@ -30,6 +31,7 @@ sub allows {
 
 sub charge {
     my ($self, $model, $input, $output) = @_;
+    _check($_) for $input, $output;
     return unless $input || $output;
     my ($input_price, $output_price) = _price($model);
     $self->{micros} += $input * $input_price + $output * $output_price;
@@ -39,6 +41,13 @@ sub charge {
 
 sub dollars { $_[0]{micros} / 1e6 }
 sub tokens  { $_[0]{tokens} }
+
+# NaN fails every comparison, so it is rejected too.
+sub _check {
+    my ($amount) = @_;
+    return if $amount >= 0 && $amount < 9**9**9;
+    die { name => 'RangeError', message => "$amount is no amount" };
+}
 
 sub _price {
     my $model = shift // '';

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 from pytest_flowbudget._values.errors import AdapterError, Halt
 from pytest_flowbudget._values.text import brief
+from pytest_flowbudget._wire.overlap import OverlappingCalls
 from pytest_flowbudget._wire.process import LONGEST_LINE, Process, StderrTail
 from pytest_flowbudget._wire.values import Codec, decode_error, encode_error
 
@@ -32,8 +33,8 @@ class Child:
         self._process: Process | None = None
         self._codec = Codec(self.request)
         self._decoder = json.JSONDecoder(object_hook=self._codec.decode_tag)
-        # A step's command moves the clock outside the conversation.
-        self._has_commands = False
+        # A step's command, or an attempt in another thread, moves the clock between messages.
+        self._clock_moves_unseen = False
         self._ids = itertools.count(1)
         self._awaited: dict[int, _Message | None] = {}
 
@@ -63,7 +64,7 @@ class Child:
 
     def end_scenario(self) -> None:
         self._codec.forget()
-        self._has_commands = False
+        self._clock_moves_unseen = False
         if self._process:
             self._send({"type": "forget"})
 
@@ -71,6 +72,7 @@ class Child:
         """The child's answer. Meanwhile it may call back, and a callback may ask again."""
         number = next(self._ids)
         self._awaited[number] = None
+        overlapping = OverlappingCalls()
         try:
             if self._process is None:
                 with self.starting():
@@ -78,9 +80,11 @@ class Child:
             plain = message if message["type"] == "get" else self._codec.encode(message)
             self._send(plain | {"id": number})
             while (answer := self._awaited[number]) is None:
-                self._handle(self._receive())
+                self._handle(self._receive(), overlapping)
+            overlapping.finish()
         except BaseException:
             self.stop(politely=False)
+            overlapping.raise_failure()
             raise
         finally:
             del self._awaited[number]
@@ -93,14 +97,14 @@ class Child:
             self._refuse(f"a get is answered with one value for each field, not {brief(value)}")
         return value
 
-    def _handle(self, message: _Message) -> None:
+    def _handle(self, message: _Message, overlapping: OverlappingCalls) -> None:
         kind, number, error = message.get("type"), message.get("id"), message.get("error")
         if (
             kind == "call"
             and type(message.get("function")) is int
             and type(message.get("args")) is list
         ):
-            self._send(self._call_back(message["function"], message["args"]) | {"id": number})
+            self._serve(message, overlapping)
         elif kind != "result" and not (
             kind == "error" and isinstance(error, dict) and "name" in error
         ):
@@ -110,12 +114,27 @@ class Child:
         else:
             self._awaited[number] = message
 
-    def _call_back(self, function: int, args: list[Any]) -> _Message:
+    def _serve(self, call: _Message, overlapping: OverlappingCalls) -> None:
+        function, world = self._codec.functions.get(call["function"]), self._codec.world
+        process, blocks = self._alive(), function in getattr(world, "_wire_blocking", ())
+        self._clock_moves_unseen |= blocks or function == getattr(world, "command", False)
+
+        def answer() -> _Message:
+            return self._call_back(function, call["args"]) | {"id": call.get("id")}
+
+        def wake() -> None:
+            if self._process is process:
+                process.kill()
+
+        if blocks:
+            overlapping.start(lambda: process.write(_line(answer())), on_failure=wake)
+        else:
+            self._send(answer())
+
+    def _call_back(self, function: Callable[..., Any] | None, args: list[Any]) -> _Message:
         try:
             # A function of a scenario that is over does nothing: a late listener must not crash.
-            known = self._codec.functions.get(function)
-            self._has_commands |= known == getattr(self._codec.world, "command", False)
-            value = known(*args) if known else None
+            value = function(*args) if function else None
         except AdapterError:
             raise
         except Exception as error:
@@ -123,9 +142,9 @@ class Child:
         return {"type": "result", "value": self._codec.encode(value)}
 
     def _send(self, message: _Message) -> None:
-        if self._codec.world and self.has_a_virtual_clock and not self._has_commands:
+        if self._codec.world and self.has_a_virtual_clock and not self._clock_moves_unseen:
             message = message | {"now_ms": self._codec.world.now_ms()}
-        self._alive().write(f"{json.dumps(message)}\n".encode())
+        self._alive().write(_line(message))
 
     def _receive(self) -> _Message:
         while (line := self._alive().read_line()).isspace() and len(line) < LONGEST_LINE:
@@ -155,3 +174,7 @@ class Child:
     def _refuse(self, problem: str) -> NoReturn:
         self.stop(politely=False)
         raise AdapterError(self._source, problem + self.stderr.take())
+
+
+def _line(message: _Message) -> bytes:
+    return f"{json.dumps(message)}\n".encode()

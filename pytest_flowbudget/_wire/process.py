@@ -54,7 +54,8 @@ class Process:
         self._drain.start()
 
     def write(self, line: bytes) -> None:
-        with contextlib.suppress(OSError):  # If it has exited, the next read will say so.
+        """From any thread. If it has exited or been stopped, the next read will say so."""
+        with contextlib.suppress(OSError, ValueError):
             self._stdin.write(line)
             self._stdin.flush()
 

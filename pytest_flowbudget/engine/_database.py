@@ -60,6 +60,8 @@ def open_to_write(path: str | None, fsync: Fsync) -> sqlite3.Connection:
             # In WAL mode, NORMAL can lose the last commits to a power cut, but never the file.
             db.execute(f"PRAGMA synchronous = {'FULL' if fsync else 'NORMAL'}")
             db.execute("PRAGMA fullfsync = ON")  # On macOS, a plain fsync stops at the drive.
+        if empty:
+            db.execute("PRAGMA page_size = 1024")  # Each small commit writes whole pages.
         _use_write_ahead_log(db)
         if empty:
             with db:

@@ -29,8 +29,10 @@ const objects = new Map();
 const numbers = new Map();
 const kitFunctions = new WeakSet();
 const answers = new Map();
+const awaited = new Map(); // By id, what settles each promise of `performAsync`.
 let adapter;
 let lastNumber = 0;
+let pollTimer;
 let toldTime; // From the kit's last message, if the clock stands still until its next.
 
 /** Answers the kit until it closes stdin. Members may be in camelCase or snake_case, and async. */
@@ -46,7 +48,10 @@ export async function serve(members) {
   });
   for (;;) {
     const message = receive();
+    if (isAnswer(message)) continue; // To an attempt that the engine did not wait for.
     await answer(message, false);
+    awaited.clear();
+    answers.clear();
     // Timers cannot run while this loop waits for stdin, so give them a turn now and then.
     if (message.type === "forget") await new Promise(setImmediate);
   }
@@ -54,6 +59,7 @@ export async function serve(members) {
 
 const camelCase = (name) => name.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
 const declared = (name) => adapter[camelCase(name)] ?? adapter[name];
+const isAnswer = ({ type }) => type === "result" || type === "error";
 const isSignal = (value) => "aborted" in value && "addEventListener" in value;
 
 /** A plain result is sent at once, so that the kit can tell a listener that is called late. */
@@ -104,14 +110,41 @@ function forget() {
   numbers.clear();
 }
 
-function callKit(number, args) {
+function ask(number, args) {
   const id = ++lastNumber;
   send({ type: "call", id, function: number, args: encode(args) });
+  return id;
+}
+
+function callKit(number, args) {
+  const id = ask(number, args);
   while (!answers.has(id)) {
     const message = receive();
-    if (message.type === "result" || message.type === "error") answers.set(message.id, message);
-    else answer(message, true);
+    if (!isAnswer(message)) answer(message, true);
+    else answers.set(message.id, message);
   }
+  return takeAnswer(id);
+}
+
+async function callKitAsync(number, args, roundTrip) {
+  const id = ask(number, args);
+  setImmediate(poll, roundTrip);
+  await new Promise((resolve) => awaited.set(id, resolve));
+  awaited.delete(id);
+  return takeAnswer(id);
+}
+
+/** Reading stdin blocks. A call that is answered at once takes in the answers ahead of its own. */
+function poll(roundTrip) {
+  clearTimeout(pollTimer);
+  if (!awaited.size) return;
+  if (!answers.size) roundTrip();
+  // One at a time, so that the engine meets attempts in the order of their release.
+  awaited.get(answers.keys().next().value)?.();
+  pollTimer = setTimeout(poll, 1, roundTrip);
+}
+
+function takeAnswer(id) {
   const { error, value } = answers.get(id);
   answers.delete(id);
   if (error) throw decode({ $error: error });
@@ -181,13 +214,17 @@ function decode(value) {
     kitFunctions.add(call);
     return call;
   }
+  const performNumber = value.perform?.$function;
   for (const key of Object.keys(value)) value[key] = decode(value[key]);
-  const askTheTime = value.now_ms;
-  if (kitFunctions.has(askTheTime)) {
-    value.now_ms = () => toldTime ?? askTheTime();
-    kitFunctions.add(value.now_ms);
-  }
-  return value;
+  return kitFunctions.has(value.now_ms) ? completeWorld(value, performNumber) : value;
+}
+
+function completeWorld(world, performNumber) {
+  const askTheTime = world.now_ms;
+  world.now_ms = () => toldTime ?? askTheTime();
+  world.perform_async = (...args) => callKitAsync(performNumber, args, askTheTime);
+  kitFunctions.add(world.now_ms).add(world.perform_async);
+  return world;
 }
 
 function describe(error, withStack = true) {

@@ -19,6 +19,7 @@ _REAL_CLOCK_SLACK_MS = 50
 _ANY_TIME_MS = 10**30
 # No race needs more, so it is not worth a long wait to learn the size of an engine's pool.
 _ENOUGH_IN_FLIGHT = 3
+_TO_WAKE_S = 1.0
 
 
 @dataclass(eq=False)
@@ -51,6 +52,8 @@ class LiveRun:
         self._attempts_made: Counter[str] = Counter()
         self._unrecorded: Counter[str] = Counter()
         self._flights: list[_Flight] = []
+        # Released, but its thread has not run since. On a busy machine the next could overtake it.
+        self._waking: _Flight | None = None
         self.lock = threading.Condition()
         self._changed_at, self._last_was_a_release = time.monotonic(), False
         self._total = Amounts()
@@ -69,7 +72,12 @@ class LiveRun:
                     self._on_wait(wait_s)
                     self.lock.wait(wait_s)
                 else:
-                    self._release(min(self._flights, key=self._turn_of))
+                    first = min(self._flights, key=self._turn_of)
+                    self._release(first)
+                    self._waking = first if self._is_parallel else None
+            if flight is self._waking:
+                self._waking = None
+                self._note_change(is_a_release=True)
             return flight.result
 
     def unrecorded(self, step: Step) -> Performed:
@@ -83,7 +91,8 @@ class LiveRun:
             self._release_all()
             if not self.is_dead:
                 self._turns.parked()
-            self.is_dead, self._changed_at = False, time.monotonic()
+            self.is_dead = False
+            self._note_change(is_a_release=False)
             self._unrecorded.clear()
             self._clock.move_on(self._run.idle_ms)
             self.record.seen.append(RunResumed(self._clock.now_ms()))
@@ -105,11 +114,14 @@ class LiveRun:
         self._flights.append(flight)
         self._turns.started(event)
         if self._is_parallel:
-            self._subject.pace.note_start(time.monotonic() - self._changed_at)
+            took_s = time.monotonic() - self._changed_at
+            self._subject.pace.note_start(took_s, follows_a_release=self._last_was_a_release)
             self._note_change(is_a_release=False)
         return flight
 
     def _wait_s(self) -> float:
+        if self._waking:
+            return _TO_WAKE_S
         pace, flying = self._subject.pace, {flight.step.id for flight in self._flights}
         waited_s = time.monotonic() - self._changed_at
         if all(step in flying for step in self._turns.ready(waits=False)):

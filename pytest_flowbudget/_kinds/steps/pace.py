@@ -14,9 +14,13 @@ class Pace:
         # An engine with a small pool keeps the kit waiting in vain. It may do so only once.
         self.has_waited_in_vain = False
         self._starts_s: deque[float] = deque([0.0], maxlen=8)
+        # From a release to the next start, within which the engine has booked what was released.
+        self._bookings_s: deque[float] = deque(maxlen=8)
 
-    def note_start(self, took_s: float) -> None:
+    def note_start(self, took_s: float, *, follows_a_release: bool) -> None:
         self._starts_s.append(took_s)
+        if follows_a_release:
+            self._bookings_s.append(took_s)
 
     def for_a_start_s(self, *, is_expected: bool) -> float:
         """`is_expected` is false for a step that a right engine would refuse."""
@@ -25,4 +29,4 @@ class Pace:
         return min(max(shortest_s, 2 * max(self._starts_s)), _LONGEST_WAIT_S)
 
     def for_a_booking_s(self) -> float:
-        return min(max(_TO_BOOK_S, min(self._starts_s)), _LONGEST_WAIT_S)
+        return min(max(_TO_BOOK_S, min(self._bookings_s, default=0)), _LONGEST_WAIT_S)

@@ -130,6 +130,11 @@ class World:
         self.cache_prices: Prices = MappingProxyType(table.cache_prices)
 
     @property
+    def _wire_blocking(self) -> tuple[object, ...]:
+        """The functions that a child may be calling several times at once."""
+        return (self.perform,) if self._state.live.record.run.is_parallel else ()
+
+    @property
     def flow_name(self) -> str:
         return self._state.live.record.run.name
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-CHILD = Path(__file__).resolve().parents[1] / "examples" / "perl" / "child.pl"
+CHILD = Path(__file__).resolve().parents[2] / "examples" / "perl" / "child.pl"
 
 
 @pytest.mark.skipif(shutil.which("perl") is None, reason="perl is not installed")

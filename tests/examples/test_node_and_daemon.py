@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="node is not on PATH")
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="the daemon needs TZ and posix_spawn")
