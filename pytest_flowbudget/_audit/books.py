@@ -1,96 +1,116 @@
 """What an audit adds up. However long the journals are, it stays small."""
 
 import heapq
+import itertools
+import math
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import Any
 
-from pytest_flowbudget._values.amounts import Amounts
+from pytest_flowbudget._audit.budgets import Budget
+from pytest_flowbudget._rules.days import Day
+from pytest_flowbudget._values.amounts import Amounts, Limit
 from pytest_flowbudget._values.normalized_journal import spend_json
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
-MOST_RUNS = 1000
+MOST_ROWS = 1000
 MOST_STEPS = 10
-MOST_MODELS = 1000
-MOST_FINDINGS_OF_A_KIND = 1000
+_LONGEST_LABEL = 200
+
+Row = dict[str, Any]
 
 
-@dataclass
+class Top:
+    """The rows that rank highest, and of equals the earliest."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self._numbers = size, itertools.count(0, -1)
+        self._heap: list[tuple[tuple[float, ...], int, Row]] = []
+        # What a row must rank above to be kept.
+        self.bar: tuple[float, ...] = ()
+
+    def add(self, rank: tuple[float, ...], row: Row) -> None:
+        push = heapq.heappush if len(self._heap) < self._size else heapq.heappushpop
+        push(self._heap, (rank, next(self._numbers), row))
+        self.bar = self._heap[0][0] if len(self._heap) == self._size else ()
+
+    def rows(self) -> list[Row]:
+        return [row for *_, row in sorted(self._heap, reverse=True)]
+
+
 class Books:
-    entries: int = 0
-    runs: int = 0
-    unfinished_runs: int = 0
-    steps_without_spend: int = 0
-    steps_with_unknown_usage: int = 0
-    # tokens_input, tokens_output, microdollars, wallclock_ms, attempts.
-    by_model: dict[str | None, list[int]] = field(default_factory=dict)
-    # Heaps, with the cheapest on top.
-    costliest_runs: list[tuple[Any, ...]] = field(default_factory=list)
-    costliest_steps: list[tuple[Any, ...]] = field(default_factory=list)
-    findings: list[dict[str, Any]] = field(default_factory=list)
-    finding_counts: Counter[str] = field(default_factory=Counter)
-    # Why a rule could not be judged, somewhere or everywhere.
-    not_judged: dict[str, str] = field(default_factory=dict)
-    torn_lines: list[dict[str, Any]] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.entries = self.runs = self.unfinished_runs = self.runs_without_limit = 0
+        self.steps_without_spend = self.steps_with_unknown_usage = self.limits_passed = 0
+        # tokens_input, tokens_output, microdollars, wallclock_ms, attempts.
+        self.by_model: dict[str | None, list[int]] = {}
+        self.costliest_runs, self.costliest_steps = Top(MOST_ROWS), Top(MOST_STEPS)
+        self.over_limit = Top(MOST_ROWS)
+        # The days that may be over a limit, each with the run in which that was first seen.
+        self.days_to_check: dict[Day, dict[str, tuple[Budget, Row]]] = {}
+        self.findings: list[Row] = []
+        self.finding_counts: Counter[str] = Counter()
+        # Why a rule could not be judged, somewhere or everywhere.
+        self.not_judged: dict[str, str] = {}
+        self.torn_lines: list[Row] = []
 
     def find(self, requirement: str, file: str, line: int, message: str) -> None:
         self.finding_counts[requirement] += 1
-        if self.finding_counts[requirement] <= MOST_FINDINGS_OF_A_KIND:
-            level = REQUIREMENTS[requirement].level
-            self.findings.append(
-                {
-                    "requirement": requirement,
-                    "level": level,
-                    "message": message,
-                    "file": file,
-                    "line": line,
-                }
-            )
+        if self.finding_counts[requirement] <= MOST_ROWS:
+            found = {"requirement": requirement, "level": REQUIREMENTS[requirement].level}
+            self.findings.append(found | {"message": message, "file": file, "line": line})
 
     def row_of(self, model: str | None) -> list[int]:
-        known = model is None or model in self.by_model or len(self.by_model) < MOST_MODELS
+        known = model is None or model in self.by_model or len(self.by_model) < MOST_ROWS
         return self.by_model.setdefault(model if known else "(other models)", [0] * 5)
 
-    def as_json(self) -> dict[str, Any]:
+    def note_totals(self, limit: Limit, totals: Sequence[int], place: Row) -> None:
+        """The last totals of a run or a day."""
+        spent = Amounts(*map(math.floor, totals))
+        for dimension in limit.crossed_by(spent):
+            self.limits_passed += 1
+            allowed, total = limit.amounts[dimension], spent.of(dimension)
+            amounts: Row = {"limit": allowed, "spent": total, "over": total - allowed}
+            if dimension == "dollars":
+                amounts = {key: amount / 1e6 for key, amount in amounts.items()}
+            row = {"window": limit.window, "day": None, "dimension": dimension} | amounts | place
+            self.over_limit.add((dimension == "dollars", total - allowed), row)
+
+    def close_day(self, day: Day) -> None:
+        for budget, place in self.days_to_check.pop(day, {}).values():
+            totals = day.overnight.plus(Amounts(*day.totals_under(budget.key)))
+            self.note_totals(budget.boundary.limit, totals, place)
+
+    def as_json(self) -> Row:
         totals = Amounts(*(sum(row[index] for row in self.by_model.values()) for index in range(4)))
         models = sorted(self.by_model.items(), key=lambda item: -item[1][2])
         return {
             "version": 1,
+            "over_limit": self.over_limit.rows(),
+            "over_limit_count": self.limits_passed,
             "totals": spend_json(totals),
             "findings": self.findings,
             "finding_counts": dict(self.finding_counts),
             "entries": self.entries,
             "run_count": self.runs,
             "unfinished_runs": self.unfinished_runs,
+            "runs_without_limit": self.runs_without_limit,
             "steps_without_spend": self.steps_without_spend,
             "steps_with_unknown_usage": self.steps_with_unknown_usage,
-            "runs": _rows(self.costliest_runs, "run_id", "flow", "completionReason"),
+            "runs": self.costliest_runs.rows(),
             "models": [
                 {"model": model, "attempts": row[4], "spend": spend_json(Amounts(*row[:4]))}
                 for model, row in models
             ],
-            "costliest_steps": _rows(self.costliest_steps, "id", "run_id", "model"),
+            "costliest_steps": self.costliest_steps.rows(),
             "not_judged": [
                 {"requirement": id, "why": self.not_judged[id]}
                 for id in REQUIREMENTS
-                if id in self.not_judged
+                if id in self.not_judged and id not in self.finding_counts
             ],
             "torn_lines": self.torn_lines,
         }
 
 
-def keep_costliest(heap: list[tuple[Any, ...]], size: int, row: tuple[Any, ...]) -> None:
-    """A row is microdollars, wallclock_ms, a rank to break ties, tokens in and out, file, line."""
-    (heapq.heappush if len(heap) < size else heapq.heappushpop)(heap, row)
-
-
-def _rows(heap: list[tuple[Any, ...]], *names: str) -> list[dict[str, Any]]:
-    return [
-        dict(zip(names, labels, strict=True))
-        | {
-            "spend": spend_json(Amounts(tokens_in, tokens_out, cost, ms)),
-            "file": file,
-            "line": line,
-        }
-        for cost, ms, _, tokens_in, tokens_out, file, line, *labels in sorted(heap, reverse=True)
-    ]
+def label(value: object) -> str | None:
+    return None if value is None else str(value)[:_LONGEST_LABEL]

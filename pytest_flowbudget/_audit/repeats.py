@@ -1,37 +1,52 @@
-"""Leaving out a run that another file has already told, as successive exports do."""
+"""Leaving out what another file has already told of a run, as successive exports do."""
 
+import math
+import sqlite3
 from collections.abc import Iterable, Iterator
 
-from pytest_flowbudget._audit.envelope import Numbered
+from pytest_flowbudget._audit.envelope import Entry, Numbered
 
 # A short id such as "r1" may well be used again for another run.
-_SHORTEST_UNIQUE_ID = 16
-_MOST_RUNS = 20_000
+SHORTEST_UNIQUE_ID = 16
 
 
 class Repeats:
+    """A run is known by its id and the time of its start. One that is resumed starts later."""
+
     def __init__(self) -> None:
         self.runs = 0
-        self._first_told_in: dict[str, str] = {}
-        self._repeated_in: dict[str, set[str]] = {}
+        # A temporary file, since there may be millions.
+        self._db = sqlite3.connect("")
+        self._db.execute("CREATE TABLE starts (start TEXT PRIMARY KEY) WITHOUT ROWID")
+        # How many entries of each unfinished run have been let through, and how far each file is.
+        self._told: dict[str, int] = {}
+        self._places: dict[tuple[str, str], tuple[str, int]] = {}
+
+    def close(self) -> None:
+        self._db.close()
 
     def without(self, file: str, entries: Iterable[Numbered]) -> Iterator[Numbered]:
         for numbered in entries:
-            run_id = numbered[1].get("run_id")
-            if isinstance(run_id, str) and numbered[1]["type"] == "run.started":
-                self._note(run_id, file)
-            if not isinstance(run_id, str) or file not in self._repeated_in.get(run_id, ()):
+            entry = numbered[1]
+            run_id = entry.get("run_id")
+            is_unique = type(run_id) is str and len(run_id) >= SHORTEST_UNIQUE_ID
+            if not is_unique or self._is_new(entry, (file, run_id)):
                 yield numbered
 
-    def _note(self, run_id: str, file: str) -> None:
-        if len(self._first_told_in) > _MOST_RUNS:
-            self._first_told_in = dict(list(self._first_told_in.items())[_MOST_RUNS // 2 :])
-            self._repeated_in = {
-                id: files for id, files in self._repeated_in.items() if id in self._first_told_in
-            }
-        if (
-            len(run_id) >= _SHORTEST_UNIQUE_ID
-            and self._first_told_in.setdefault(run_id, file) != file
-        ):
-            self._repeated_in.setdefault(run_id, set()).add(file)
-            self.runs += 1
+    def _is_new(self, entry: Entry, key: tuple[str, str]) -> bool:
+        start, count = self._places.get(key, ("", 0))
+        if not start and entry["type"] == "run.started":
+            start = ascii((key[1], entry.get("at_ms")))
+            if self._db.execute("INSERT OR IGNORE INTO starts VALUES (?)", [start]).rowcount:
+                self._told[start] = 0
+            else:
+                self.runs += 1
+        elif not start:
+            return True
+        self._places[key] = start, count + 1
+        if is_new := count >= self._told.get(start, math.inf):
+            self._told[start] = count + 1
+        if entry["type"] == "run.completed":
+            del self._places[key]
+            self._told.pop(start, None)
+        return is_new

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from pytest_flowbudget._audit.auditing import audit
-from pytest_flowbudget._audit.windows import Budget
+from pytest_flowbudget._audit.budgets import Budget, budget_of
+from pytest_flowbudget._values.amounts import show
 from pytest_flowbudget._values.calendar import checked_zone
 from pytest_flowbudget._values.errors import InputError
 from pytest_flowbudget._values.json_text import parse_json, read_text
-from pytest_flowbudget._values.prices import PriceTable, read_prices
+from pytest_flowbudget._values.prices import PriceTable, read_prices, read_rates
 from pytest_flowbudget._values.text import brief, columns, counted, printable
 
 _MOST_ROWS = 10
@@ -35,11 +36,11 @@ def main(options: argparse.Namespace) -> int:
     print(
         json.dumps(result, indent=2) if options.json else "\n".join(map(printable, _report(result)))
     )
-    return 1 if result["findings"] else 0
+    return 1 if result["findings"] or options.fail_over_limit and result["over_limit"] else 0
 
 
 def _read_budget(text: str) -> Budget:
-    budget = Budget(parse_json(text, "--budget") if text.lstrip().startswith("{") else text)
+    budget = budget_of(parse_json(text, "--budget") if text.lstrip().startswith("{") else text)
     if budget.flaw or not budget.limit:
         raise InputError(
             f"--budget: cannot read {brief(text)}. Write '$20/day', '$0.10/run' or "
@@ -49,10 +50,15 @@ def _read_budget(text: str) -> Budget:
 
 
 def _read_prices(path: Path) -> PriceTable:
+    given, cache_rates = parse_json(read_text(path), path), {}
+    for model, rates in given.items() if isinstance(given, dict) else ():
+        if isinstance(rates, list) and len(rates) == 4:
+            given[model], cache_rates[model] = rates[:2], rates[2:]
     try:
-        return read_prices(parse_json(read_text(path), path))
+        return PriceTable(read_prices(given).prices, read_rates(cache_rates, "..., read, write"))
     except ValueError as error:
-        raise InputError(f"{path}:1: the prices {error}") from None
+        hint = "Two more rates may follow, for cache reads and writes."
+        raise InputError(f"{path}:1: the prices {error}. {hint}") from None
 
 
 def _show_progress(entries: int | None) -> None:
@@ -66,6 +72,8 @@ def _show_progress(entries: int | None) -> None:
 
 
 def _report(result: dict[str, Any]) -> Iterator[str]:
+    yield from _limits_passed(result)
+    yield ""
     zone = result["zone"] or "this machine's zone"
     yield f"{counted(result['run_count'], 'run')}, {result['entries']:,} entries; days in {zone}"
     runs = [
@@ -91,6 +99,25 @@ def _report(result: dict[str, Any]) -> Iterator[str]:
     ) + f" ({left_out:,} not shown)" * bool(left_out)
 
 
+def _limits_passed(result: dict[str, Any]) -> Iterator[str]:
+    for row in result["over_limit"][:_MOST_ROWS]:
+        unit = 1_000_000 if row["dimension"] == "dollars" else 1
+        over, spent, limit = (
+            show(row["dimension"], row[key] * unit) for key in ("over", "spent", "limit")
+        )
+        run = f"run {row['run_id']}" if row["run_id"] else "a run"
+        who = f"the day {row['day']}" if row["day"] else run
+        of_flow = f" of flow {brief(row['flow'])}" * bool(row["flow"])
+        amounts = f"by {over}: {spent} against {limit} a {row['window']}"
+        yield f"{who}{of_flow} ended over its limit {amounts} ({_place(row)})"
+    if (more := result["over_limit_count"] - _MOST_ROWS) > 0:
+        yield f"and {more:,} more, by less"
+    if unknown := result["runs_without_limit"]:
+        yield f"{counted(unknown, 'run')} with no limit to go by"
+    if not result["over_limit"] and unknown < result["run_count"]:
+        yield "no limit was passed" + " by the others" * bool(unknown)
+
+
 def _caveats(result: dict[str, Any]) -> Iterator[str]:
     yield f"{counted(result['steps_without_spend'], 'step')} with no spend"
     if unknown := result["steps_with_unknown_usage"]:
@@ -99,6 +126,9 @@ def _caveats(result: dict[str, Any]) -> Iterator[str]:
         yield f"{counted(unfinished, 'run')} with no run.completed"
     if repeated := result["repeated_runs"]:
         yield f"{counted(repeated, 'run')} told again in another file, and counted once"
+    if others := result["other_files"]:
+        more = ", ..." * (len(others) > _MOST_ROWS)
+        yield f"left out, as no journals: {', '.join(others[:_MOST_ROWS])}{more}"
     for torn in result["torn_lines"]:
         yield f"{_place(torn)}: the last line is cut short; the lines before it were judged"
     by_reason = itertools.groupby(

@@ -45,12 +45,24 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--timeout", type=float, metavar="S", help="seconds of silence allowed (10)")
 
     audit = commands.add_parser("audit", help="judge journals that were written anywhere")
-    audit.add_argument("journals", type=Path, nargs="+", metavar="JOURNAL", help="- is stdin")
+    audit.add_argument(
+        "journals", type=Path, nargs="+", metavar="JOURNAL", help="a file or a folder; - is stdin"
+    )
     audit.add_argument(
         "--budget", metavar="B", help="hold every run to this header: '$20/day', or JSON"
     )
     audit.add_argument("--zone", metavar="Z", help="the engine's IANA zone (this machine's)")
-    audit.add_argument("--prices", type=Path, metavar="F", help='JSON: {"model": [input, output]}')
+    audit.add_argument(
+        "--prices",
+        type=Path,
+        metavar="F",
+        help='JSON: {"model": [input, output]}, or [input, output, cache read, cache write]',
+    )
+    audit.add_argument(
+        "--fail-over-limit",
+        action="store_true",
+        help="exit with 1 if a run or a day ended over its limit",
+    )
     audit.add_argument("--json", action="store_true", help="print the result as JSON")
 
     init = commands.add_parser("init", help="write an adapter to fill in")

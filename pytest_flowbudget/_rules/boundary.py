@@ -1,6 +1,7 @@
 """Where a limit's boundary lies, for the design that an implementation declares."""
 
 import math
+from collections.abc import Sequence
 
 from pytest_flowbudget._values.amounts import Limit
 
@@ -15,16 +16,15 @@ class Boundary:
         # Less than one unit above a limit is open. Under zero, the first paid step may run.
         sure = limit.moved({"dollars": dollar_step - 1})
         self.sure = sure.with_amounts({d: max(amount, 0) for d, amount in sure.amounts.items()})
-        self._microdollars, self._tokens, self._wallclock_ms = (
-            limit.amounts.get(dimension, math.inf)
-            for dimension in ("dollars", "tokens", "wallclock")
-        )
+        amounts = limit.amounts
+        self._microdollars = amounts.pop("dollars", math.inf)
+        self._wallclock_ms = amounts.pop("wallclock", math.inf)
+        self._tokens = min(amounts.values(), default=math.inf)
 
-    def is_surely_within(self, totals: list[int] | None) -> bool:
+    def is_surely_within(self, totals: Sequence[int]) -> bool:
         """The quick test, for the totals of nearly every event."""
         return (
-            totals is not None
-            and totals[2] <= self._microdollars
+            totals[2] <= self._microdollars
             and totals[0] + totals[1] <= self._tokens
             and totals[3] <= self._wallclock_ms
         )

@@ -8,25 +8,27 @@ from zoneinfo import ZoneInfo
 from pytest_flowbudget._values.amounts import Amounts, Span
 
 DAY_MS = 86_400_000
+NOTHING = Amounts()
 
 
 class Day:
-    """One flow's spend on one day. What a right engine may or may not count is in `perhaps`."""
+    """One flow's spend on one day: what each header must count, and the most that any may."""
 
-    __slots__ = ("by_header", "end_ms", "perhaps", "start_ms")
+    __slots__ = ("by_header", "end_ms", "most", "overnight", "start_ms")
 
     def __init__(self, start_ms: float, end_ms: float) -> None:
         self.start_ms, self.end_ms = start_ms, end_ms
         # Lists in the order of `Amounts`: an audit adds to them millions of times.
         self.by_header: dict[Hashable, list[int]] = {}
-        self.perhaps = Amounts()
+        self.most = [0, 0, 0, 0]
+        # Of attempts that ended on this day, in steps that began before it.
+        self.overnight = NOTHING
 
     def totals_under(self, header: Hashable) -> list[int]:
         return self.by_header.get(header) or self.by_header.setdefault(header, [0, 0, 0, 0])
 
     def span(self, header: Hashable) -> Span:
-        most = map(sum, zip(self.perhaps, *self.by_header.values(), strict=True))
-        return Span(Amounts(*self.totals_under(header)), Amounts(*most))
+        return Span(Amounts(*self.totals_under(header)), Amounts(*self.most))
 
 
 class Days:
@@ -57,7 +59,10 @@ class CalendarDays(Days):
             start, end = midnight.timestamp(), (midnight + timedelta(days=1)).timestamp()
             self._bounds = (int(start) * 1000, int(end) * 1000)
         key = (flow, self._bounds[0])
-        return self._days.get(key) or self._days.setdefault(key, Day(*self._bounds))
+        return self._days.get(key) or self._days.setdefault(key, self.new_day(*self._bounds))
+
+    def new_day(self, start_ms: int, end_ms: int) -> Day:
+        return Day(start_ms, end_ms)
 
 
 class RollingDays(Days):
@@ -74,7 +79,7 @@ class RollingDays(Days):
         elif at_ms >= day.end_ms:
             # Until a gap comes, the contract leaves every total open. So this "day" has no length.
             earlier, day = day, Day(day.end_ms, day.end_ms)
-            day.perhaps = earlier.span(None).most
+            day.most = earlier.most[:]
         self._days[flow] = day
         return day
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from pytest_flowbudget._rules.boundary import Boundary
-from pytest_flowbudget._rules.days import Day, Days
+from pytest_flowbudget._rules.days import NOTHING, Day, Days
 from pytest_flowbudget._rules.events import (
     AttemptStarted,
     RunBegan,
@@ -18,7 +18,7 @@ from pytest_flowbudget._rules.events import (
 )
 from pytest_flowbudget._rules.finding import Finding, Symptom
 from pytest_flowbudget._rules.refusal import refusal_flaws
-from pytest_flowbudget._rules.window import NOTHING, UNKNOWN, Window
+from pytest_flowbudget._rules.window import UNKNOWN, Window
 from pytest_flowbudget._values.amounts import Amounts, Span, show, total_of
 
 
@@ -43,9 +43,9 @@ class Gate:
         # Seen, by step, but not yet known to be booked: no step that needs it has started.
         self._unbooked: dict[str, list[tuple[Amounts, Day | None]]] = {}
         # While the run may stop: the totals when that began, and the steps that have ended since.
-        self._crossing: tuple[Span, set[str | None]] | None = None
+        self.crossing: tuple[Span, set[str | None]] | None = None
         self._note_crossing(None)
-        self._began_over = self.window.is_by_day and bool(self._crossing) and self.must_stop()
+        self._began_over = self.window.is_by_day and bool(self.crossing) and self.must_stop()
 
     def must_stop(self) -> bool:
         return bool(self.boundary.sure.crossed_by(self.window.span().least))
@@ -56,13 +56,12 @@ class Gate:
     def started(self, event: AttemptStarted) -> Finding | None:
         step, window = event.step, self.window
         is_retry = step in self._unfinished
-        window.move_to(event.at_ms)
-        window.start(step)
+        window.start(step, event.at_ms)
         self._unfinished.add(step)
         self._used_a_model |= event.uses_a_model
         for needed in event.needs:
             self._unbooked.pop(needed, None)
-        if self.has_overrun or self.boundary.is_surely_within(window.exact_totals()):
+        if self.has_overrun or self.boundary.is_surely_within(window.totals):
             return None
         return self._started_past_the_limit(step, is_retry)
 
@@ -98,6 +97,11 @@ class Gate:
             self.window.add_perhaps(UNKNOWN)
         self._attempt_ended(event.step, event.status == "success")
 
+    def charged(self, spent: Amounts, at_ms: int | None) -> None:
+        """Spend that belongs to no attempt."""
+        self.window.add(None, spent, at_ms, True)
+        self._note_crossing(None)
+
     def _attempt_ended(self, step: str, succeeded: bool) -> None:
         self.attempts += 1
         if succeeded:
@@ -116,12 +120,19 @@ class Gate:
         self._unbooked.clear()
         self.window.move_to(event.at_ms)
 
+    def forget(self, steps: Collection[str]) -> None:
+        """To keep a very long run small. A retry of one of these then passes for a new step."""
+        self._unfinished.difference_update(steps)
+        self.window.forget(steps)
+        if self.crossing:
+            self.crossing[1].difference_update(steps)
+
     def _note_crossing(self, step: str | None) -> None:
-        if self.boundary.is_surely_within(self.window.exact_totals()) or not self.may_stop():
-            self._crossing = None
+        if self.boundary.is_surely_within(self.window.ceiling) or not self.may_stop():
+            self.crossing = None
         else:
-            self._crossing = self._crossing or (self.window.span(), set())
-            self._crossing[1].add(step)
+            self.crossing = self.crossing or (self.window.span(), set())
+            self.crossing[1].add(step)
 
     def ended(self, event: RunEnded, outlook: Outlook) -> Finding | None:
         reason, attempts, natural = event.reason, self.attempts, " or ".join(outlook.endings)
@@ -149,7 +160,7 @@ class Gate:
     def refusal_findings(self, refusal: object, steps: Collection[str] = ()) -> Iterator[Finding]:
         """`steps` are those of a run whose attempts may be booked in any order."""
         now = self.window.span()
-        at_crossing, crossers = self._crossing or (now, {None})
+        at_crossing, crossers = self.crossing or (now, {None})
         # If a `should` let the run go on, the crossing and the stop differ, and either will do.
         totals = now.or_else(at_crossing)
         if steps:

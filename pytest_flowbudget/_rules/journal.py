@@ -23,14 +23,28 @@ def event_of(entry: Mapping[str, Any]) -> Event:
         return AttemptStarted(entry.get("id"), at_ms)
     if kind == "step.completed":
         spend, status, model = entry.get("spend"), entry.get("status"), entry.get("model")
-        return SpendBooked(entry.get("id"), status, model, at_ms, spend, _amounts(spend))
+        return SpendBooked(entry.get("id"), status, model, at_ms, spend, exact_amounts(spend))
     if kind == "run.completed":
         return RunEnded(entry.get("completionReason"), entry.get("refusal"), at_ms)
     return RunResumed(at_ms) if kind == "run.resumed" else OtherEntry(kind)
 
 
-def _amounts(spend: Any) -> Amounts | None:
+def exact_amounts(spend: Any) -> Amounts | None:
     """Fractions of a microdollar are kept, or a million cheap steps would add up wrong."""
+    if type(spend) is dict:  # The quick way, for nearly every entry.
+        get = spend.get
+        tokens_in, tokens_out = get("tokens_input"), get("tokens_output")
+        dollars, ms = get("dollars"), get("wallclock_ms")
+        if (
+            type(tokens_in) is int
+            and type(tokens_out) is int
+            and type(ms) is int
+            and (type(dollars) is float or type(dollars) is int)
+            and 0 <= tokens_in | tokens_out | ms < 2**53  # Negative if any of them is.
+            and 0 <= dollars < 1e6
+            and not (nanodollars := round(dollars * 1e9)) % 1000
+        ):
+            return tuple.__new__(Amounts, (tokens_in, tokens_out, nanodollars // 1000, ms))
     if spend_flaw(spend):
         return None
     amounts, nanodollars = amounts_of(spend), round(float(spend["dollars"]) * 1e9)

@@ -9,27 +9,32 @@ from pytest_flowbudget._values.text import brief
 
 
 class JournalOrder:
-    """`cut_short` are the steps that a kill may have left with a spawn and no completion."""
+    """`cut_short` are the steps that a kill may have left with a spawn and no completion.
 
-    def __init__(self, cut_short: Collection[str] = ()) -> None:
-        self._cut_short = cut_short
-        self._open: dict[str, None] = {}
+    With `may_need_waits`, a step that another needs may be a wait, which owes no entries.
+    """
+
+    def __init__(self, cut_short: Collection[str] = (), may_need_waits: bool = False) -> None:
+        self._cut_short, self._may_need_waits = cut_short, may_need_waits
+        self.open: dict[str, None] = {}
         self.statuses: dict[str, object] = {}
         # For each step that another needed, which one that was.
-        self._needed_by: dict[str, str] = {}
+        self.needed_by: dict[str, str] = {}
 
     def started(self, event: AttemptStarted) -> Finding | None:
         step = event.step
         if type(step) is not str:
             return _out_of_order("a step.spawned has no id")
-        self._open[step] = None
+        self.open[step] = None
         if self.statuses.get(step) == "success":
             return _out_of_order(f"{brief(step)} is spawned again after it succeeded")
-        if step in self._needed_by:
+        if step in self.needed_by:
             return self._too_late(step, "is spawned")
         for needed in event.needs:
-            self._needed_by[needed] = step
-            if needed in self._open or needed not in self.statuses:
+            self.needed_by[needed] = step
+            if needed in self.open or needed not in self.statuses:
+                if self._may_need_waits and (needed not in self.open or needed in self._cut_short):
+                    continue
                 return _out_of_order(f"{brief(step)} is spawned before {brief(needed)} completes")
             if self.statuses[needed] == "failed":
                 return _out_of_order(f"{brief(step)} is spawned after {brief(needed)} failed")
@@ -40,36 +45,41 @@ class JournalOrder:
         if type(step) is not str:
             return _out_of_order("a step.completed has no id")
         # One spawn may serve all of a step's attempts.
-        is_due = step in self._open or self.statuses.get(step, "success") != "success"
-        self._open.pop(step, None)
+        is_due = step in self.open or self.statuses.get(step, "success") != "success"
+        self.open.pop(step, None)
         self.statuses[step] = status
         if not is_due:
             return _out_of_order(f"{brief(step)} completes, but no attempt of it was spawned")
-        if step in self._needed_by:
+        if step in self.needed_by:
             return self._too_late(step, "completes")
         if status != "success" and status != "failed" and status is not None:
             return _out_of_order(f"{brief(step)} has the status {brief(status)}")
         return None
 
     def resumed(self) -> None:
-        self._cut_short = {*self._cut_short, *self._open}
+        self._cut_short = {*self._cut_short, *self.open}
+
+    def forget(self, steps: Collection[str]) -> None:
+        """These ids may be used again."""
+        for step in steps:
+            self.statuses.pop(step, None)
+            self.needed_by.pop(step, None)
 
     def ended(self, event: RunEnded) -> Finding | None:
         if not isinstance(event.reason, str):
             return _out_of_order("run.completed has no completionReason")
-        for step in self._open if event.reason in ENDINGS else ():
+        for step in self.open if event.reason in ENDINGS else ():
             if step not in self._cut_short:
                 return _out_of_order(f"{brief(step)} is spawned, but never completes")
         return None
 
     def _too_late(self, step: str, what: str) -> Finding:
-        later = brief(self._needed_by[step])
+        later = brief(self.needed_by[step])
         return _out_of_order(f"{brief(step)} {what} after {later}, which needs it, was spawned")
 
 
-def after_the_end(event: AttemptStarted | SpendBooked) -> Finding:
-    verb = "step.spawned" if isinstance(event, AttemptStarted) else "step.completed"
-    return _out_of_order(f"{verb} comes after the run's last run.completed")
+def after_the_end(entry_type: str) -> Finding:
+    return _out_of_order(f"{entry_type} comes after the run's last run.completed")
 
 
 def verb_findings(entry_type: object) -> Iterator[Finding]:

@@ -17,6 +17,8 @@ from pytest_flowbudget._values.prices import PriceTable
 from pytest_flowbudget._values.text import brief, counted
 
 _SYNTAX, _PRICE = "budget_syntax_invalid", "budget_missing_price"
+# The flaws for which a header must be refused. With any other it may run.
+REFUSED_FLAWS = ("header.invalid", "header.values")
 
 
 class Preflight:
@@ -51,7 +53,7 @@ class Preflight:
     @property
     def due(self) -> str | None:
         """The requirement under which the flow must be refused, if it must."""
-        if self._flaw in ("header.invalid", "header.values"):
+        if self._flaw in REFUSED_FLAWS:
             return self._flaw
         return "preflight.missing_price" if self.unpriced else None
 

@@ -10,6 +10,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 DIMENSIONS = ("dollars", "tokens", "wallclock")
+# The contract has no limit on input or output alone, but the flows project's journals do.
+_INDEX = {"input tokens": 0, "output tokens": 1, "dollars": 2, "wallclock": 3}
 
 
 class Amounts(NamedTuple):
@@ -29,7 +31,7 @@ class Amounts(NamedTuple):
     def of(self, dimension: str) -> int:
         if dimension == "tokens":
             return self.tokens_input + self.tokens_output
-        return self.microdollars if dimension == "dollars" else self.wallclock_ms
+        return self[_INDEX[dimension]]
 
 
 def total_of(amounts: Iterable[Amounts]) -> Amounts:
@@ -102,4 +104,4 @@ def decimal_text(microdollars: int) -> str:
 def show(dimension: str, amount: float) -> str:
     if dimension == "dollars":
         return f"${amount / 1e6:,.6f}"
-    return f"{amount:,} {'ms' if dimension == 'wallclock' else 'tokens'}"
+    return f"{amount:,} {'ms' if dimension == 'wallclock' else dimension}"

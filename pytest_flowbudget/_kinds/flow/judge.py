@@ -84,7 +84,9 @@ def _order_findings(judged: JudgedRun, waits: set[str]) -> Iterator[Finding]:
             if finding:
                 yield finding
     if isinstance(last, AttemptStarted | SpendBooked) and record.ending.reason is not None:
-        yield after_the_end(last)
+        yield after_the_end(
+            "step.spawned" if isinstance(last, AttemptStarted) else "step.completed"
+        )
 
 
 def _spawned_after_the_crossing(subject: Subject, judged: JudgedRun) -> list[Finding]:

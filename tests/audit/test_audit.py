@@ -208,6 +208,12 @@ def test_unusable_input_exits_with_2_and_says_where(audit, text, message):
     assert (ran.status, message in ran.stderr) == (2, True), ran.stderr
 
 
+def sizes_and_times(folder):
+    """Every reader marks its place in the -shm file."""
+    files = (path for path in folder.iterdir() if not path.name.endswith("-shm"))
+    return {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in files}
+
+
 def test_our_database_is_read_while_in_use_and_left_untouched(flowbudget, tmp_path):
     flow = {
         "name": "f",
@@ -220,10 +226,10 @@ def test_our_database_is_read_while_in_use_and_left_untouched(flowbudget, tmp_pa
     ) as engine:
         for _ in range(3):
             engine.run(flow)
-        before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+        before = sizes_and_times(tmp_path)
         ran = flowbudget("audit", "j.db", "j.db", "--json")
 
-        assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+        assert sizes_and_times(tmp_path) == before
     assert (ran.status, json.loads(ran.stdout)["totals"]["dollars"]) == (0, 0.18)
 
 

@@ -9,7 +9,7 @@ from subjects import FAULTY, LEGAL, name_of
 
 from pytest_flowbudget import reference
 from pytest_flowbudget._audit.auditor import Auditor
-from pytest_flowbudget._audit.windows import Budget
+from pytest_flowbudget._audit.budgets import budget_of
 from pytest_flowbudget._harness.context import Settings
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.sandbox import Sandbox
@@ -19,7 +19,7 @@ from pytest_flowbudget._kinds.steps.runner import ScenarioRunner
 from pytest_flowbudget._running.catalog import checks_for
 from pytest_flowbudget._running.runner import Runner
 
-pytestmark = pytest.mark.usefixtures("scratch_in_memory")
+pytestmark = [pytest.mark.long, pytest.mark.usefixtures("scratch_in_memory")]
 ENGINES = [subject for subject in LEGAL if hasattr(subject, "run_flow")]
 # The engines take turns at the scenarios. In the long form, each gets them all.
 SHARES = 1 if os.environ.get("FLOWBUDGET_LONG") else 4
@@ -63,7 +63,7 @@ def audit(scenario, entries, prices):
             (r.name, r.limit, r.kill_at) != (first.name, first.limit, None) for r in scenario.runs
         ):
             return []
-        budget = Budget(first.header)
+        budget = budget_of(first.header)
     auditor = Auditor(budget, scenario.zone, prices)
     auditor.judge("journal", enumerate(entries, 1))
     return auditor.finish().findings

@@ -1,0 +1,120 @@
+"""Which run an entry belongs to."""
+
+from collections import deque
+from typing import Any
+
+from pytest_flowbudget._audit.books import Books, label
+from pytest_flowbudget._audit.budgets import NO_BUDGET, Budget, budget_of
+from pytest_flowbudget._audit.calendar import Calendar
+from pytest_flowbudget._audit.envelope import ENVELOPE, MOST_OPEN_RUNS, Entry, too_many_open_runs
+from pytest_flowbudget._audit.repeats import SHORTEST_UNIQUE_ID
+from pytest_flowbudget._audit.run import AuditedRun
+from pytest_flowbudget._rules.days import NOTHING
+from pytest_flowbudget._rules.events import RunBegan
+from pytest_flowbudget._rules.order import after_the_end
+from pytest_flowbudget._values.amounts import Amounts
+from pytest_flowbudget._values.entries import ENDINGS
+
+_ENDED_RUNS_KEPT = 64
+
+
+class OpenRuns:
+    def __init__(self, books: Books, calendar: Calendar, budget: Budget | None) -> None:
+        self._books, self._calendar, self._budget = books, calendar, budget
+        self.runs: dict[Any, AuditedRun] = {}
+        # For each file, the run of its last entry.
+        self.latest: dict[str, AuditedRun] = {}
+        self._ended: deque[AuditedRun] = deque()
+
+    def start(self, entry: Entry, file: str, line: int) -> AuditedRun:
+        """A run that starts again under its id, with no ending between, is resumed."""
+        run_id, flow, extras = entry.get("run_id"), label(entry.get("flow")), entry.get(ENVELOPE)
+        run = self.runs.get(_key(run_id, file))
+        if (
+            run
+            and run_id is not None
+            and run.reason not in ENDINGS
+            and flow in (None, run.began.flow)
+        ):
+            run.resumed(entry.get("at_ms"))
+            self.latest[file] = run
+            return run
+        budget = (
+            extras.budget
+            if extras
+            else budget_of(entry["budget"])
+            if "budget" in entry
+            else NO_BUDGET
+        )
+        run = self._new(
+            entry, file, line, flow, self._budget or budget, extras.opening if extras else NOTHING
+        )
+        run.has_started, run.prior = True, extras.prior if extras else NOTHING
+        return run
+
+    def run_of(self, entry: Entry, file: str, line: int) -> AuditedRun:
+        run_id, kind = entry.get("run_id"), entry["type"]
+        if run_id is not None:
+            run = self.runs.get(_key(run_id, file)) or self._continued(run_id, file)
+        elif (run := self.latest.get(file)) and not run.has_started and kind != "run.completed":
+            run = None if run.has_ended and run.reason in ENDINGS else run
+        run = self.latest[file] = run or self._new(
+            entry, file, line, None, self._budget or NO_BUDGET
+        )
+        if run.has_ended and kind != "run.resumed":
+            finding = after_the_end(kind)
+            run.ending_findings = ((finding.requirement, file, line, finding.message),)
+        run.has_ended = False
+        return run
+
+    def _continued(self, run_id: object, file: str) -> AuditedRun | None:
+        """A run that began in another file, as in a rotated log; or with no id at its start."""
+        for other, run in self.latest.items():
+            is_same = (
+                run.run_id == run_id or other == file and run.run_id is None and run.has_started
+            )
+            if is_same and not run.has_ended:
+                return run
+        return None
+
+    def _new(
+        self,
+        entry: Entry,
+        file: str,
+        line: int,
+        flow: str | None,
+        budget: Budget,
+        opening: Amounts = NOTHING,
+    ) -> AuditedRun:
+        run_id = entry.get("run_id")
+        if (key := _key(run_id, file)) in self.runs:
+            self._close(self.runs[key])
+        elif len(self.runs) >= MOST_OPEN_RUNS + len(self._ended):
+            raise too_many_open_runs(file, line)
+        began = RunBegan(flow, budget.limit, budget.key, entry.get("at_ms"), opening)
+        run = AuditedRun(self._books, self._calendar, began, budget, (run_id, file, line))
+        self.runs[key] = self.latest[file] = run
+        self._books.runs += 1
+        return run
+
+    def ended(self, run: AuditedRun) -> None:
+        """It is kept for a while, since more of it may follow."""
+        self._ended.append(run)
+        if len(self._ended) > _ENDED_RUNS_KEPT and (oldest := self._ended.popleft()).has_ended:
+            self._close(oldest)
+
+    def close_all(self) -> None:
+        for run in list(self.runs.values()):
+            self._close(run)
+
+    def _close(self, run: AuditedRun) -> None:
+        if self.runs.get(key := _key(run.run_id, run.file)) is run:
+            del self.runs[key]
+            if self.latest.get(run.file) is run:
+                del self.latest[run.file]
+            run.close()
+
+
+def _key(run_id: object, file: str) -> object:
+    is_unique = type(run_id) is str and len(run_id) >= SHORTEST_UNIQUE_ID
+    return run_id if is_unique else (file, label(run_id))
