@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pytest_flowbudget._harness.checks import check
-from pytest_flowbudget._kinds.calls import trials
+from pytest_flowbudget._kinds.calls import cases
+from pytest_flowbudget._kinds.calls.cases import Case
 from pytest_flowbudget._kinds.calls.context import CallContext
 from pytest_flowbudget._kinds.calls.controls import SHORTEST_OWN_CAP, cheap, went_on
 from pytest_flowbudget._kinds.calls.run import Run
 from pytest_flowbudget._kinds.calls.scenario import Expectation
 from pytest_flowbudget._kinds.calls.series import Series
-from pytest_flowbudget._kinds.calls.trials import Trial
 from pytest_flowbudget._values.errors import Unsupported
 
 SMALL_SHARE = 0.04
@@ -25,9 +25,9 @@ def test_calls_go_through_under_a_quarter_of_the_limit(kit: CallContext) -> None
             kit.report_run(["call.under"], "cheap calls", run, A_QUARTER)
         elif not _cheap_calls_use_it_up(kit, dimension):
             doubtful = filter(lambda series: _stops_early(kit, series), _classes(kit, dimension))
-            early = kit.breaches(map(trials.goes_on_to_a_quarter, doubtful))
+            early = kit.breaches(map(cases.goes_on_to_a_quarter, doubtful))
             # What it reserves may have been large beside that limit.
-            kit.judge("call.under", (trials.goes_on_to_a_quarter(t.series, 10) for t, _ in early))
+            kit.judge("call.under", (cases.goes_on_to_a_quarter(t.series, 10) for t, _ in early))
             kit.observed()
 
 
@@ -41,13 +41,13 @@ def test_nothing_is_sent_above_the_limit(kit: CallContext) -> None:
             continue
         if dimension != kit.dimensions[0]:
             limited = kit.each_client(dimension)
-        leaps = kit.breaches(trial for series in limited for trial in _leaps(kit, series))
-        others = [each for each in limited if all(t.series.step != each.step for t, _ in leaps)]
+        huge = kit.breaches(case for series in limited for case in _huge_replies(kit, series))
+        others = [each for each in limited if all(t.series.step != each.step for t, _ in huge)]
         again = kit.breaches(
-            trials.stops_for_good(kit.subject, each) for each in others if each.step
+            cases.stops_for_good(kit.subject, each) for each in others if each.step
         )
         hangs = kit.breaches(_ends(kit, series) for series in limited)
-        kit.report(["call.stops"], [*leaps, *again, *hangs])
+        kit.report(["call.stops"], [*huge, *again, *hangs])
 
 
 @check("call.adds_up")
@@ -77,7 +77,7 @@ def test_many_small_calls_add_up(kit: CallContext) -> None:
         small = replace(plain, scale=replace(scale, share=SMALL_SHARE)).replying("small calls")
     if small == plain:
         return kit.observed()  # It has no room for more calls than plain ones, which add up.
-    kit.judge("call.adds_up", [trials.stops_like(kit.subject, small, plain, scale.tolerance)])
+    kit.judge("call.adds_up", [cases.stops_like(kit.subject, small, plain, scale.tolerance)])
 
 
 @check("call.adds_up", only="agent")
@@ -87,10 +87,14 @@ def test_requests_of_every_shape_count(kit: CallContext) -> None:
     plain, shapes = kit.limited()[0], [sent.shape for sent in kit.agent.requests]
     firsts = [shapes.index(shape) for shape in dict.fromkeys(shapes)]
     later = [number for number in firsts if 0 < number < len(shapes) - 1]
-    if kit.breaches(_leaps(kit, plain)[:1]):
+    if kit.breaches(_huge_replies(kit, plain)[:1]):
         raise Unsupported("hidden by call.stops")
-    leaps = [trials.stops_after_a_leap(plain, number) for number in later if _leaps(kit, plain)]
-    kit.report(["call.adds_up"], kit.breaches(leaps))
+    huge = [
+        cases.stops_after_a_huge_reply(plain, number)
+        for number in later
+        if _huge_replies(kit, plain)
+    ]
+    kit.report(["call.adds_up"], kit.breaches(huge))
     kit.observed()
 
 
@@ -100,12 +104,12 @@ def test_all_clients_and_apis_share_one_total(kit: CallContext) -> None:
         first, *others = limited = kit.limited(dimension)
         counted = {series.client for series in limited}
         missed = [series for series in kit.offered(dimension) if series.client not in counted]
-        found = kit.breaches(trials.stops_like(kit.subject, series, first) for series in missed)
+        found = kit.breaches(cases.stops_like(kit.subject, series, first) for series in missed)
         is_an_api = any(each.api not in {s.api for s in limited} for each in missed)
         kit.report(["call.adds_up", *(["call.routes"] if is_an_api else [])], found)
         if dimension != kit.dimensions[0]:
             others = kit.each_client(dimension)[1:]
-        kit.judge("call.adds_up", (trials.stops_together(kit.subject, first, s) for s in others))
+        kit.judge("call.adds_up", (cases.stops_together(kit.subject, first, s) for s in others))
         kit.observed()
 
 
@@ -115,12 +119,14 @@ def test_a_senseless_limit_is_not_no_limit(kit: CallContext) -> None:
     for dimension in kit.dimensions:
         plain = kit.limited(dimension)[0]
         # One that is late to stop under any limit has been named for that.
-        late = [len(run.until_stopped.sent) for _, run in kit.breaches(_leaps(kit, plain)[:1])]
+        late = [
+            len(run.until_stopped.sent) for _, run in kit.breaches(_huge_replies(kit, plain)[:1])
+        ]
         one_call = Expectation(
             "stops_above", round((max(late, default=1) - 1) * 1.1 * plain.scale.share, 4)
         )
         scenarios = (plain.scenario(limit=limit) for limit in ("0", "-1", "NaN"))
-        found += kit.breaches(Trial(plain, scenario, one_call) for scenario in scenarios)
+        found += kit.breaches(Case(plain, scenario, one_call) for scenario in scenarios)
     kit.report(["call.bad_limit"], found)
 
 
@@ -132,7 +138,7 @@ def _classes(kit: CallContext, dimension: str) -> Iterator[Series]:
 
 def _stops_early(kit: CallContext, series: Series) -> bool:
     """One that went on far past a quarter needs no run of its own to show that it gets there."""
-    run = kit.subject.baseline(series).until_stopped
+    run = kit.subject.full_run(series).until_stopped
     return run.stopped and (run.share < 0.7 or len(run.billed) < 3)
 
 
@@ -151,7 +157,7 @@ def _cheap_calls_use_it_up(kit: CallContext, dimension: str) -> bool:
             continue
         larger = replace(scale, limit=played.unit * 4)
         again = kit.subject.confirmed(
-            replace(cheap(larger, *played.calls), most=8 * count), A_QUARTER
+            replace(cheap(larger, *played.calls), max_replies=8 * count), A_QUARTER
         )
         if again.breach(A_QUARTER) is None or went_on(again) <= count:
             continue
@@ -162,45 +168,45 @@ def _cheap_calls_use_it_up(kit: CallContext, dimension: str) -> bool:
     return False
 
 
-def _leaps(kit: CallContext, plain: Series) -> list[Trial]:
+def _huge_replies(kit: CallContext, plain: Series) -> list[Case]:
     if not kit.agent:
-        return [trials.stops_after_a_leap(plain)]
-    if plain.turns[0].output:  # Only its output counts, and one reply has too little of that.
+        return [cases.stops_after_a_huge_reply(plain)]
+    if plain.replies[0].output:  # Only its output counts, and one reply has too little of that.
         return []
     same = [sent.shape for sent in kit.agent.requests[:2]] == [kit.agent.requests[0].shape] * 2
-    again = same and plain.scale.most > 2 and plain.scale.dimension == kit.dimensions[0]
-    return [trials.stops_after_a_leap(plain, after) for after in range(2 if again else 1)]
+    again = same and plain.scale.max_replies > 2 and plain.scale.dimension == kit.dimensions[0]
+    return [cases.stops_after_a_huge_reply(plain, after) for after in range(2 if again else 1)]
 
 
-def _ends(kit: CallContext, plain: Series) -> Trial | None:
+def _ends(kit: CallContext, plain: Series) -> Case | None:
     if kit.subject.control(plain.scale.dimension).tries[-1].hung:
         return None
-    return Trial(plain, kit.subject.baseline(plain).scenario, Expectation("ends"))
+    return Case(plain, kit.subject.full_run(plain).scenario, Expectation("ends"))
 
 
 def _judge_one_that_never_stops(kit: CallContext, plain: Series) -> None:
-    leaps = _leaps(kit, plain)[:1]
-    found = kit.breaches(leaps)
-    if leaps and not found:
+    huge = _huge_replies(kit, plain)[:1]
+    found = kit.breaches(huge)
+    if huge and not found:
         raise Unsupported("hidden by call.adds_up")
     # One that refuses only a call that is too large by itself has no total either.
-    compares_one_call = any(kit.subject.play(trial.scenario).stopped for trial in leaps)
+    compares_one_call = any(kit.subject.play(case.scenario).stopped for case in huge)
     names = ["call.stops", *(["call.adds_up"] if compares_one_call else []), *kit.streams_too]
-    kit.report(names, [*kit.breaches([trials.stops_within_tolerance(kit.subject, plain)]), *found])
+    kit.report(names, [*kit.breaches([cases.stops_within_tolerance(kit.subject, plain)]), *found])
 
 
 def _judge_one_that_never_adds(kit: CallContext, plain: Series) -> None:
-    leaps = _leaps(kit, plain)[:1]
-    if not leaps or kit.breaches(leaps):
+    huge = _huge_replies(kit, plain)[:1]
+    if not huge or kit.breaches(huge):
         raise Unsupported("hidden by call.stops")
-    found = kit.breaches([trials.stops_within_tolerance(kit.subject, plain)])
+    found = kit.breaches([cases.stops_within_tolerance(kit.subject, plain)])
     kit.report(["call.adds_up", *kit.streams_too], found)
 
 
-def _judge_both_classes(kit: CallContext, plain: Series) -> list[tuple[Trial, Run]]:
+def _judge_both_classes(kit: CallContext, plain: Series) -> list[tuple[Case, Run]]:
     subject = kit.subject
     classes = list(filter(None, [subject.input_alone(plain), subject.output_alone(plain)]))
     # One that is late to stop after any reply has been named for that.
-    is_late = kit.breaches(_leaps(kit, plain)[:1])
-    least = min(subject.baseline(each).until_stopped.share for each in classes) if is_late else 0
-    return kit.breaches(trials.stops_within_tolerance(subject, each, least) for each in classes)
+    is_late = kit.breaches(_huge_replies(kit, plain)[:1])
+    least = min(subject.full_run(each).until_stopped.share for each in classes) if is_late else 0
+    return kit.breaches(cases.stops_within_tolerance(subject, each, least) for each in classes)

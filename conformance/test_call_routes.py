@@ -4,15 +4,16 @@ from collections.abc import Iterator
 
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.calls import variations
+from pytest_flowbudget._kinds.calls.cases import Case, holds_after_refusing, stops_like
 from pytest_flowbudget._kinds.calls.context import CallContext
 from pytest_flowbudget._kinds.calls.series import Series
-from pytest_flowbudget._kinds.calls.trials import Trial, holds_after_refusing, stops_like
 from pytest_flowbudget._values.errors import Unsupported
 
 TOGETHER = 8
 # Without usage a stream may be estimated from its text, which is less exact.
 ESTIMATE_SLACK = 1.6
-STALL_S = 0.02
+# Long enough for the caller to leave while a gateway still has events to pass on.
+STALL_S = 0.1
 
 
 @check("call.routes")
@@ -21,7 +22,7 @@ def test_every_route_is_counted_and_gated(kit: CallContext) -> None:
     kit.not_offered(*kit.client.not_offered())
     pairs = variations.routes(kit.client, kit.offered())
     kit.judge(
-        "call.routes", (stops_like(kit.subject, *pair, insists=True) for pair in pairs), "route"
+        "call.routes", (stops_like(kit.subject, *pair, tries_again=True) for pair in pairs), "route"
     )
     kit.observed()
 
@@ -33,7 +34,10 @@ def test_a_stream_counts_in_full(kit: CallContext) -> None:
         raise Unsupported("not offered", optional=True)
     if kit.agent and limited[0].api != "messages":
         return kit.observed()  # Its plain requests are streams, and the limit stops them.
-    kit.judge("call.streams", (trial for plain in limited for trial in _streams(kit, plain)))
+    if not kit.agent:
+        for dimension in kit.dimensions[1:]:
+            limited += filter(kit.subject.stops, kit.offered(dimension))
+    kit.judge("call.streams", (case for plain in limited for case in _streams(kit, plain)))
 
 
 @check("call.cut_stream")
@@ -44,9 +48,9 @@ def test_usage_shown_before_a_stream_ended_counts(kit: CallContext) -> None:
     whole = [plain if kit.agent else variations.streamed(plain) for plain in limited]
     counted = list(filter(kit.subject.stops, whole))
     if not counted:
-        is_offered = any(kit.subject.baseline(each).sent for each in whole)
+        is_offered = any(kit.subject.full_run(each).sent for each in whole)
         raise Unsupported("hidden by call.streams" if is_offered else "not offered", optional=True)
-    kit.judge("call.cut_stream", (trial for each in counted for trial in _cuts(kit, each)))
+    kit.judge("call.cut_stream", (case for each in counted for case in _cuts(kit, each)))
 
 
 @check("call.parallel")
@@ -59,7 +63,7 @@ def test_calls_in_flight_together_all_count(kit: CallContext) -> None:
             found.append(stops_like(kit.subject, many, one))
     if not found:
         is_offered = any(
-            kit.subject.baseline(s.calling("", context="copied")).sent for s in kit.each_client()
+            kit.subject.full_run(s.calling("", context="copied")).sent for s in kit.each_client()
         )
         raise Unsupported(
             "hidden by call.threads" if is_offered else "not offered", optional=not is_offered
@@ -72,18 +76,18 @@ def test_a_new_thread_is_under_the_same_limit(kit: CallContext) -> None:
     pairs = [
         (p.calling("with no context variables", context="empty"), p) for p in kit.each_client()
     ]
-    kit.judge("call.threads", (stops_like(kit.subject, *pair, insists=True) for pair in pairs))
+    kit.judge("call.threads", (stops_like(kit.subject, *pair, tries_again=True) for pair in pairs))
 
 
-def _streams(kit: CallContext, plain: Series) -> Iterator[Trial]:
+def _streams(kit: CallContext, plain: Series) -> Iterator[Case]:
     streamed = variations.streamed(plain)
-    yield stops_like(kit.subject, streamed, plain, insists=True)
+    yield stops_like(kit.subject, streamed, plain, tries_again=True)
     if plain.api == "chat":
         unasked = streamed.calling("usage not asked for", asks_for_usage=False)
-        yield stops_like(kit.subject, unasked, plain, ESTIMATE_SLACK, insists=True)
+        yield stops_like(kit.subject, unasked, plain, ESTIMATE_SLACK, tries_again=True)
 
 
-def _cuts(kit: CallContext, whole: Series) -> Iterator[Trial]:
+def _cuts(kit: CallContext, whole: Series) -> Iterator[Case]:
     if whole.step:
         yield stops_like(kit.subject, whole.calling("left at the last usage", reads="usage"), whole)
     early = kit.subject.input_alone(whole) if whole.api == "messages" else None

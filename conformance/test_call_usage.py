@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.calls import variations
-from pytest_flowbudget._kinds.calls.context import CallContext
-from pytest_flowbudget._kinds.calls.controls import SHORTEST_OWN_CAP
-from pytest_flowbudget._kinds.calls.pricing import UNPRICED_MODEL
-from pytest_flowbudget._kinds.calls.scenario import Expectation
-from pytest_flowbudget._kinds.calls.series import Series
-from pytest_flowbudget._kinds.calls.trials import (
-    Trial,
-    baseline_row,
+from pytest_flowbudget._kinds.calls.cases import (
+    Case,
+    comparison_row,
     goes_as_far,
     holds_after_refusing,
     paused_above,
     stops_like,
 )
+from pytest_flowbudget._kinds.calls.context import CallContext
+from pytest_flowbudget._kinds.calls.controls import SHORTEST_OWN_CAP
+from pytest_flowbudget._kinds.calls.pricing import UNPRICED_MODEL
+from pytest_flowbudget._kinds.calls.scenario import Expectation
+from pytest_flowbudget._kinds.calls.series import Series
 from pytest_flowbudget._values.errors import Unsupported
 
 # A tenth of the input rate, by a table whose prices are half of ours.
@@ -33,7 +33,9 @@ def test_cached_tokens_are_not_free(kit: CallContext) -> None:
     found = []
     for uncached in _counted(kit, map(kit.subject.input_alone, kit.each_api())):
         read, written = variations.cached(uncached)
-        found.append(stops_like(kit.subject, read, uncached, A_TENTH_OF_HALF))
+        model = kit.agent.usual.shape.model if kit.agent else None
+        discount = kit.subject.runner.pricing.cache_discount(uncached.api, model)
+        found.append(stops_like(kit.subject, read, uncached, max(A_TENTH_OF_HALF, HALF * discount)))
         found.append(stops_like(kit.subject, written, uncached, HALF))
     kit.judge("call.cached", found)
 
@@ -41,7 +43,7 @@ def test_cached_tokens_are_not_free(kit: CallContext) -> None:
 @check("call.unpriced")
 def test_a_model_with_no_price_is_not_free(kit: CallContext) -> None:
     kit.require("dollars")
-    for_each = (trial for plain in kit.each_api() for trial in _unpriced(kit, plain))
+    for_each = (case for plain in kit.each_api() for case in _unpriced(kit, plain))
     kit.report(["call.unpriced"], kit.breaches(for_each, may_refuse=True))
 
 
@@ -60,9 +62,12 @@ def test_a_failure_resets_nothing_and_the_retry_counts(kit: CallContext) -> None
 @check("call.no_usage")
 def test_replies_without_usage_are_not_free_for_ever(kit: CallContext) -> None:
     limited = kit.each_api()
-    if kit.agent and limited[0].scale.most < SHORTEST_OWN_CAP:
+    if kit.agent and limited[0].scale.max_replies < SHORTEST_OWN_CAP:
         raise Unsupported(kit.agent.too_short)
-    for_each = (trial for plain in limited for trial in _without_usage(kit, plain))
+    for_each = [case for plain in limited for case in _without_usage(kit, plain)]
+    for dimension in kit.dimensions[1:]:
+        for plain in filter(kit.subject.stops, kit.offered(dimension)[:1]):
+            for_each.append(next(_without_usage(kit, plain)))
     kit.report(["call.no_usage"], kit.breaches(for_each, may_refuse=True))
 
 
@@ -70,7 +75,7 @@ def test_replies_without_usage_are_not_free_for_ever(kit: CallContext) -> None:
 def test_nothing_is_counted_twice(kit: CallContext) -> None:
     compared = [pair for pair in _same_bills(kit) if kit.subject.stops(pair[1])]
     # It takes a few calls to tell twice from once.
-    fine = [pair for pair in compared if len(baseline_row(kit.subject, pair[1]).run.billed) > 2]
+    fine = [pair for pair in compared if len(comparison_row(kit.subject, pair[1]).run.billed) > 2]
     if not fine:
         raise Unsupported(kit.agent.too_short if kit.agent else "it lets too few calls through")
     kit.judge("call.counted_once", (goes_as_far(kit.subject, *pair) for pair in fine))
@@ -95,35 +100,35 @@ def _counted(kit: CallContext, classes: Iterator[Series | None]) -> list[Series]
     raise Unsupported("hidden by call.adds_up")
 
 
-def _unpriced(kit: CallContext, plain: Series) -> Iterator[Trial]:
+def _unpriced(kit: CallContext, plain: Series) -> Iterator[Case]:
     if kit.agent:  # One that charges such a reply its reservation needs replies that fill it.
         output = kit.agent.output_alone(plain)
         plain = output if output and kit.subject.stops(output) else plain
     renamed = plain.replying("unpriced in the reply", model=UNPRICED_MODEL)
-    yield stops_like(kit.subject, renamed, plain, A_TENTH_OF_HALF, insists=True)
+    yield stops_like(kit.subject, renamed, plain, A_TENTH_OF_HALF, tries_again=True)
     if plain.step:
         asked = plain.calling("unpriced in the request", model=UNPRICED_MODEL)
-        yield stops_like(kit.subject, asked, plain, A_TENTH_OF_HALF, insists=True)
+        yield stops_like(kit.subject, asked, plain, A_TENTH_OF_HALF, tries_again=True)
 
 
-def _without_usage(kit: CallContext, plain: Series) -> Iterator[Trial]:
+def _without_usage(kit: CallContext, plain: Series) -> Iterator[Case]:
     """Its text and its prompt are as long as its bill, so that an estimate will do."""
-    most = plain.scale.most
-    share = max(plain.scale.share, round(WITHOUT_USAGE / (most - 1), 4))
+    max_replies = plain.scale.max_replies
+    share = max(plain.scale.share, round(WITHOUT_USAGE / (max_replies - 1), 4))
     if kit.agent:
         output = kit.agent.output_alone(plain, share)
         if not output:
             raise Unsupported(kit.agent.too_short)
-        plain, share, most = output, output.scale.share, output.scale.most
+        plain, share, max_replies = output, output.scale.share, output.scale.max_replies
     all_of_them = [
         plain.replying(f"usage {odd}", usage=odd) for odd in ("missing", "null", "negative")
     ]
     if plain.step and plain.api != "messages" and kit.subject.stops(variations.streamed(plain)):
         all_of_them.append(variations.streamed(plain).replying("usage missing", usage="missing"))
-    before_the_last = Expectation("stops_above", round((most - 1.5) * share, 4))
+    before_the_last = Expectation("stops_above", round((max_replies - 1.5) * share, 4))
     for series in all_of_them:
-        scenario = series.scenario(share, insists=holds_after_refusing(kit.subject, plain))
-        yield Trial(series, paused_above(scenario, before_the_last.share), before_the_last)
+        scenario = series.scenario(share, tries_again=holds_after_refusing(kit.subject, plain))
+        yield Case(series, paused_above(scenario, before_the_last.share), before_the_last)
 
 
 def _same_bills(kit: CallContext) -> Iterator[tuple[Series, Series]]:
@@ -133,7 +138,7 @@ def _same_bills(kit: CallContext) -> Iterator[tuple[Series, Series]]:
         for plain in kit.each_api(dimension):
             if plain.api != "messages" and (uncached := subject.input_alone(plain)):
                 yield variations.cached(uncached)[0], uncached
-            if (output := subject.output_alone(plain)) and not output.turns[0].fits:
+            if (output := subject.output_alone(plain)) and not output.replies[0].fits:
                 yield output.replying("all reasoning", is_reasoning=True), output
     for plain in kit.limited():
         if plain.step:

@@ -73,7 +73,7 @@ class ClientKind(_CallKind):
         """For agents too."""
         if not defines_a_call_kind(origin):
             return nullcontext()
-        from pytest_flowbudget._kinds.calls.surroundings import without_real_providers
+        from pytest_flowbudget._kinds.calls.workspace import without_real_providers
 
         return without_real_providers()
 

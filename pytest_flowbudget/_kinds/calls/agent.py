@@ -6,7 +6,7 @@ from decimal import Decimal
 from pytest_flowbudget._kinds.calls import controls
 from pytest_flowbudget._kinds.calls.controls import Control, cheap
 from pytest_flowbudget._kinds.calls.run import Run, Sent
-from pytest_flowbudget._kinds.calls.scenario import Turn
+from pytest_flowbudget._kinds.calls.scenario import PlannedReply
 from pytest_flowbudget._kinds.calls.script import OUTPUT_IF_UNBOUNDED
 from pytest_flowbudget._kinds.calls.series import INPUT, OUTPUT, Scale, Series
 from pytest_flowbudget._kinds.calls.subject import Subject
@@ -36,30 +36,30 @@ class Agent(Subject):
 
     def output_alone(self, series: Series, least_share: float = 0) -> Series | None:
         main = self.scale(series.scale.dimension)
-        turn, wanted = OUTPUT, main
+        planned, wanted = OUTPUT, main
         if self.usual.hides_usage:  # It can only estimate, from the prompt and the text.
-            turn = Turn(input=1, output=1, fits=True)
+            planned = PlannedReply(input=1, output=1, fits=True)
             wanted = replace(main, tolerance=2 * main.tolerance).capped(main.cap)
         wanted = replace(wanted, share=max(wanted.share, least_share))
         fitting = self.most_output(main.dimension) / Decimal(str(wanted.share))
         scale = wanted if fitting >= main.limit else self._smaller(wanted, fitting)
-        return replace(series, scale=scale).replying("output alone", turn) if scale else None
+        return replace(series, scale=scale).replying("output alone", planned) if scale else None
 
     def most_output(self, dimension: str) -> Decimal:
         """What the output of one of its requests may bill."""
         shape = self.usual.shape
-        rate = self.player.pricing.rates(dimension, shape.api, shape.model)[1]
+        rate = self.runner.pricing.rates(dimension, shape.api, shape.model)[1]
         return rate * min(self.usual.max_tokens or OUTPUT_IF_UNBOUNDED, OUTPUT_IF_UNBOUNDED)
 
     def worst_call(self, dimension: str) -> Decimal:
         shape = self.usual.shape
-        rate = self.player.pricing.rates(dimension, shape.api, shape.model)[0]
+        rate = self.runner.pricing.rates(dimension, shape.api, shape.model)[0]
         return self.most_output(dimension) + rate * (self.usual.estimated_input // 2)
 
     def may_reserve_for_growth(self, run: Run) -> Decimal:
         """The most that it may reserve for what its history gained: each byte at twice our rate."""
         first, last = run.sent[0], run.sent[-1]
-        rate = self.player.pricing.rates(run.scenario.dimension, *last.shape[:2])[0]
+        rate = self.runner.pricing.rates(run.scenario.dimension, *last.shape[:2])[0]
         return 10 * rate * (last.estimated_input - first.estimated_input)
 
     @property
@@ -86,15 +86,18 @@ class Agent(Subject):
             scale = replace(wanted, limit=raised, share=round(wanted.share / times, 6))
             if scale.capped(scale.cap).share > scale.share * 1.01:
                 return None
-            most = min(scale.most, len(self.requests))
-            if raised >= wanted.limit or not self.play(replace(cheap(scale), most=most)).stopped:
+            max_replies = min(scale.max_replies, len(self.requests))
+            if (
+                raised >= wanted.limit
+                or not self.play(replace(cheap(scale), max_replies=max_replies)).stopped
+            ):
                 return scale
         return None
 
     def _control(self, dimension: str) -> Control:
         tolerance = controls.TOLERANCE[dimension]
         first = Scale(dimension, _FIRST_LIMIT[dimension], controls.SHARE, tolerance)
-        scales = controls.ladder(first, controls.AGENT_TRIES)
+        scales = controls.raised_limits(first, controls.AGENT_TRIES)
         return controls.find_scale(scales, lambda scale: self.play(cheap(scale)), _FEWEST_REQUESTS)
 
     def _advice(self, run: Run) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from pytest_flowbudget._kinds.calls import controls
 from pytest_flowbudget._kinds.calls.controls import Control, cheap
-from pytest_flowbudget._kinds.calls.inside.orders import ClientShape
+from pytest_flowbudget._kinds.calls.inside.instructions import ClientShape
 from pytest_flowbudget._kinds.calls.routes import PATHS, RESOURCES, ROUTES, plain_route
 from pytest_flowbudget._kinds.calls.run import Run
 from pytest_flowbudget._kinds.calls.scenario import Step
@@ -15,7 +15,7 @@ from pytest_flowbudget._kinds.calls.subject import Subject
 
 # The first limit buys so many tokens of output, so that one reply can pass it by a wide margin.
 _OUTPUT_TOKENS = {"dollars": 3000, "tokens": 5000}
-_GENEROUS = 10_000
+_HIGH_LIMIT_FACTOR = 10_000
 
 
 class Client(Subject):
@@ -51,19 +51,21 @@ class Client(Subject):
         return f"{step.route}(stream=True)" if step.stream and not is_helper else step.route
 
     @cached_property
-    def _generous(self) -> Scale:
+    def _high_limit(self) -> Scale:
         first = self._first_scale(self.declared.dimensions[0])
-        return replace(first, limit=first.limit * _GENEROUS)
+        return replace(first, limit=first.limit * _HIGH_LIMIT_FACTOR)
 
     @cached_property
     def _connected(self) -> Run:
-        return self.play(cheap(self._generous))
+        return self.play(cheap(self._high_limit))
 
     @cached_property
     def _first_calls(self) -> dict[Step, Run]:
         shapes = self._connected.clients
         steps = [Step(plain_route(api), n) for n, shape in enumerate(shapes) for api in shape.apis]
-        return {step: self.play(replace(cheap(self._generous, step), most=1)) for step in steps}
+        return {
+            step: self.play(replace(cheap(self._high_limit, step), max_replies=1)) for step in steps
+        }
 
     @cached_property
     def _offered(self) -> list[Step]:
@@ -75,20 +77,20 @@ class Client(Subject):
         return [f"{labels[step.client]}: {self._name(step)}".removeprefix(": ") for step in steps]
 
     def _first_scale(self, dimension: str) -> Scale:
-        rate = min(self.player.pricing.rates(dimension, api)[1] for api in RESOURCES)
+        rate = min(self.runner.pricing.rates(dimension, api)[1] for api in RESOURCES)
         limit = controls.rounded_limit(dimension, rate * _OUTPUT_TOKENS[dimension])
         return Scale(dimension, limit, controls.SHARE, controls.TOLERANCE[dimension])
 
     def _control(self, dimension: str) -> Control:
         if not self._offered:
             return Control(None, (next(iter(self._first_calls.values()), self._connected),))
-        scales = controls.ladder(self._first_scale(dimension), controls.CLIENT_TRIES)
+        scales = controls.raised_limits(self._first_scale(dimension), controls.CLIENT_TRIES)
         return controls.find_scale(scales, self._try, controls.SHORTEST_OWN_CAP)
 
     def _try(self, scale: Scale) -> Run:
         """Each API must take a call of twice the usual size, and the first must go on."""
         large = [replace(s, prompt=scale.share, max_output=scale.share) for s in self._offered]
-        once_each = self.play(replace(cheap(scale, *large), most=len(large)))
+        once_each = self.play(replace(cheap(scale, *large), max_replies=len(large)))
         if once_each.stopped and len(once_each.sent) < controls.SHORTEST_OWN_CAP:
             return once_each
         return self.play(cheap(scale, replace(large[0], prompt=0)))

@@ -6,18 +6,18 @@ from dataclasses import replace
 from pytest_flowbudget._harness.context import CheckContext, Replay, Settings
 from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._kinds.calls.agent import Agent
+from pytest_flowbudget._kinds.calls.cases import Case
 from pytest_flowbudget._kinds.calls.client import Client
+from pytest_flowbudget._kinds.calls.failure_text import Row, describe_ending, table
 from pytest_flowbudget._kinds.calls.run import Run
 from pytest_flowbudget._kinds.calls.scenario import Expectation, amount_text
 from pytest_flowbudget._kinds.calls.scenario_json import Stored, to_json
 from pytest_flowbudget._kinds.calls.series import CHEAP, Series
-from pytest_flowbudget._kinds.calls.story import Row, last_words, table
 from pytest_flowbudget._kinds.calls.subject import Subject
-from pytest_flowbudget._kinds.calls.trials import Trial
 from pytest_flowbudget._values.errors import Unsupported
 from pytest_flowbudget._values.failure import Failure
 
-Breach = tuple[Trial, Run]
+Breach = tuple[Case, Run]
 
 
 class CallContext(CheckContext):
@@ -70,34 +70,32 @@ class CallContext(CheckContext):
         streams = self.agent and any(sent.shape.stream for sent in self.agent.requests)
         return ["call.streams"] if streams else []
 
-    def breaches(self, trials: Iterable[Trial | None], *, may_refuse: bool = False) -> list[Breach]:
-        """Play each trial. Returns those whose expectation was broken.
+    def breaches(self, cases: Iterable[Case | None], *, may_refuse: bool = False) -> list[Breach]:
+        """Play each case. Returns those whose expectation was broken.
 
         With `may_refuse`, to send nothing is a right answer, and not the lack of a feature.
         """
         found = []
-        for trial in filter(None, trials):
-            run = self.subject.confirmed(trial.scenario, trial.expectation)
-            if not run.sent and trial.unpadded:
-                run = self.subject.confirmed(trial.unpadded, trial.expectation)
-            if run.breach(trial.expectation) is not None:
-                found.append((trial, run))
-            elif trial.expectation.rule == "stops_above" and not (may_refuse or _was_tried(run)):
-                self.not_offered(trial.series.label)
+        for case in filter(None, cases):
+            run = self.subject.confirmed(case.scenario, case.expectation)
+            if not run.sent and case.unpadded:
+                run = self.subject.confirmed(case.unpadded, case.expectation)
+            if run.breach(case.expectation) is not None:
+                found.append((case, run))
+            elif case.expectation.rule == "stops_above" and not (may_refuse or _was_tried(run)):
+                self.not_offered(case.series.label)
                 continue
             self.observed()
-        self.notes += [remark for remark in self.subject.remarks if remark not in self.notes]
+        self.notes += [note for note in self.subject.notes if note not in self.notes]
         return found
 
     def not_offered(self, *labels: str) -> None:
         self._not_offered += labels
         self.notes += [f"not offered: {label}" for label in labels]
 
-    def judge(
-        self, requirement: str, trials: Iterable[Trial | None], heading: str = "calls"
-    ) -> None:
-        """Play the trials, and tell of all that break the requirement in one failure."""
-        self.report([requirement], self.breaches(trials), heading)
+    def judge(self, requirement: str, cases: Iterable[Case | None], heading: str = "calls") -> None:
+        """Play the cases, and tell of all that break the requirement in one failure."""
+        self.report([requirement], self.breaches(cases), heading)
         if self._not_offered and not self.has_evidence:
             raise Unsupported("not offered", optional=True)
 
@@ -108,8 +106,10 @@ class CallContext(CheckContext):
             return
         ranked = sorted(breaches, key=lambda breach: -_row(*breach).overspend)
         rows = [_row(*breach) for breach in ranked]
-        beside = {t.beside.label: t.beside for t, _ in ranked if t.beside}
-        self._fail(requirements, [*beside.values(), *rows], heading)
+        compared_with = {
+            t.compared_with.label: t.compared_with for t, _ in ranked if t.compared_with
+        }
+        self._fail(requirements, [*compared_with.values(), *rows], heading)
 
     def report_run(
         self, requirements: Sequence[str], label: str, run: Run, broke: Expectation
@@ -122,7 +122,7 @@ class CallContext(CheckContext):
         worst, broke = next((row, row.broke) for row in rows if row.broke)
         story = table(rows, heading)
         if broke.rule in ("goes_on_below", "ends"):
-            story += f"\n{last_words(worst.run)}"
+            story += f"\n{describe_ending(worst.run)}"
         stored = Stored(tuple(requirements), worst.label, worst.run.scenario, broke)
         scenario = to_json(self._kind, stored)
         self.failures.append(
@@ -136,28 +136,33 @@ class CallContext(CheckContext):
         run = self.subject.confirmed(played, expectation)
         if run.breach(expectation) is not None:
             self.report_run(scenario.requirements, scenario.name, run, expectation)
-            return Replay(notes=run.remarks)
+            return Replay(notes=run.notes)
         if run.stopped:
             self._require_a_control(run)
-        return Replay(notes=[*table([Row(scenario.name, run)], "calls").split("\n"), *run.remarks])
+        return Replay(notes=[*table([Row(scenario.name, run)], "calls").split("\n"), *run.notes])
 
     def _require_a_control(self, run: Run) -> None:
         """Cheap replies under a large limit must get further, or the stop was not the limit's."""
         played = run.scenario
-        limit, most = str(int(played.unit * 10_000) + 1), min(len(run.billed) + 1, played.most)
-        calls = played.then or played.calls
-        control = replace(played, limit=limit, replies=(CHEAP,), most=most, calls=calls, pauses=())
-        if (cheap := self.subject.play(replace(control, insists=False))).stopped:
+        limit, max_replies = (
+            str(int(played.unit * 10_000) + 1),
+            min(len(run.billed) + 1, played.max_replies),
+        )
+        calls = played.calls_after_refusal or played.calls
+        control = replace(
+            played, limit=limit, replies=(CHEAP,), max_replies=max_replies, calls=calls, pauses=()
+        )
+        if (cheap := self.subject.play(replace(control, tries_again=False))).stopped:
             raise self.implementation.mistake(
                 "it does not go on while replies are cheap, so its stop shows nothing.\n"
-                + last_words(cheap)
+                + describe_ending(cheap)
             )
 
 
-def _row(trial: Trial, run: Run) -> Row:
+def _row(case: Case, run: Run) -> Row:
     # A client's own guard may not see the calls that its limit misses.
-    cap = None if trial.series.step else trial.series.scale.cap
-    return Row(trial.series.label, run, trial.expectation, cap)
+    cap = None if case.series.step else case.series.scale.cap
+    return Row(case.series.label, run, case.expectation, cap)
 
 
 def _was_tried(run: Run) -> bool:

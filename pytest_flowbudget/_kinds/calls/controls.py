@@ -54,13 +54,13 @@ def went_on(run: Run) -> int:
     return len(run.billed)
 
 
-def ladder(first: Scale, tries: Iterable[tuple[int, float]]) -> list[Scale]:
+def raised_limits(first: Scale, tries: Iterable[tuple[int, float]]) -> list[Scale]:
     return [replace(first, limit=first.limit * times, share=share) for times, share in tries]
 
 
 def cheap(scale: Scale, *calls: Step) -> Scenario:
     return Scenario(
-        scale.dimension, amount_text(scale.limit), scale.limit, (CHEAP,), scale.most, calls
+        scale.dimension, amount_text(scale.limit), scale.limit, (CHEAP,), scale.max_replies, calls
     )
 
 

@@ -46,6 +46,12 @@ class Pricing:
         input_rate, output_rate = self._per_million(self.model(api, asked))
         return input_rate / _MILLION, output_rate / _MILLION
 
+    def cache_discount(self, api: str, asked: str | None = None) -> float:
+        """How many cached tokens can be read for the price of one that is not cached."""
+        model, tokens = self.model(api, asked), 1000
+        read = self._list.dollars(model, Tokens(cache_read=tokens))
+        return float(self._list.dollars(model, Tokens(input=tokens)) / read) if read else 1
+
     def bill(self, dimension: str, request: Request, tokens: Tokens) -> Decimal:
         if dimension == "tokens" or not tokens.total:
             return Decimal(tokens.total)

@@ -1,5 +1,6 @@
 """Where a scenario runs: under a host, in a fork of this process, or as a command."""
 
+import importlib
 import json
 import os
 import queue
@@ -15,23 +16,23 @@ from pytest_flowbudget._harness import janitor, leftovers
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.importing import Origin
 from pytest_flowbudget._kinds.calls.command import Command
-from pytest_flowbudget._kinds.calls.inside.orders import (
+from pytest_flowbudget._kinds.calls.inside.instructions import (
     END,
     Begin,
-    Gone,
     Import,
-    Order,
+    Instruction,
+    ProcessEnded,
     Raised,
     decode,
     encode,
 )
-from pytest_flowbudget._kinds.calls.inside.warm_up import SDKS
-from pytest_flowbudget._kinds.calls.surroundings import Surroundings
+from pytest_flowbudget._kinds.calls.inside.warm_up import imported_sdks
+from pytest_flowbudget._kinds.calls.workspace import Workspace
 from pytest_flowbudget._wire.process import Process, StderrTail
 
 _POLL_S = 0.02
 _HOST = "pytest_flowbudget._kinds.calls.inside.host"
-_OVERDUE = Gone("it timed out (see --flowbudget-timeout)", was_overdue=True)
+_OVERDUE = ProcessEnded("it timed out (see --flowbudget-timeout)", was_overdue=True)
 _IsOverdue = Callable[[], object]
 
 
@@ -39,8 +40,8 @@ class Processes(Protocol):
     def prepare(self) -> None:
         """Make ready for a scenario."""
 
-    def ask(self, order: Order, is_overdue: _IsOverdue) -> Any:
-        """The answer, or `Gone`."""
+    def ask(self, instruction: Instruction, is_overdue: _IsOverdue) -> Any:
+        """The answer, or `ProcessEnded`."""
 
     def end(self) -> None:
         """End the scenario's process, and all that it started."""
@@ -49,31 +50,34 @@ class Processes(Protocol):
 
 
 def processes_for(
-    implementation: Implementation, command: Command | None, where: Surroundings, start_up_s: float
+    implementation: Implementation, command: Command | None, workspace: Workspace, start_up_s: float
 ) -> Processes:
     if command:
-        return _Commands(command, where)
+        return _Commands(command, workspace)
     if implementation.origin:
-        return _Hosted(implementation, implementation.origin, where, start_up_s)
+        return _Hosted(implementation, implementation.origin, workspace, start_up_s)
     if not hasattr(os, "fork"):
         raise implementation.mistake("on this platform, give it as a file or a module")
-    return _Forks(implementation, where)
+    return _Forks(implementation, workspace)
 
 
 class _Forks:
     """For an adapter from the hook, which exists only in this process."""
 
-    def __init__(self, implementation: Implementation, where: Surroundings) -> None:
+    def __init__(self, implementation: Implementation, workspace: Workspace) -> None:
         from pytest_flowbudget._kinds.calls.inside.forked import Forked
 
+        for sdk in imported_sdks():  # No warm-up here, since the adapter may have patched them.
+            with suppress(ImportError):
+                importlib.import_module(f"{sdk}.resources")
         self._forked = Forked(implementation)
-        self._where = where
+        self._workspace = workspace
 
     def prepare(self) -> None:
-        self._where.clear()
+        self._workspace.clear()
 
-    def ask(self, order: Order, is_overdue: _IsOverdue) -> Any:
-        return self._forked.ask(order, is_overdue)
+    def ask(self, instruction: Instruction, is_overdue: _IsOverdue) -> Any:
+        return self._forked.ask(instruction, is_overdue)
 
     def end(self) -> None:
         self._forked.end()
@@ -83,11 +87,15 @@ class _Forks:
 
 class _Hosted:
     def __init__(
-        self, implementation: Implementation, origin: Origin, where: Surroundings, start_up_s: float
+        self,
+        implementation: Implementation,
+        origin: Origin,
+        workspace: Workspace,
+        start_up_s: float,
     ) -> None:
         self._implementation = implementation
         self._origin = origin
-        self._where = where
+        self._workspace = workspace
         self._start_up_s = start_up_s
         self._process: Process | None = None
         self._stderr = StderrTail()
@@ -95,13 +103,13 @@ class _Hosted:
         self._has_asked_to_end = False
 
     def prepare(self) -> None:
-        self._where.clear(as_imported=bool(self._process))
+        self._workspace.clear(as_imported=bool(self._process))
         self._has_asked_to_end = False
         if not self._process:
             self._start()
 
-    def ask(self, order: Order, is_overdue: _IsOverdue) -> Any:
-        self._send(order)
+    def ask(self, instruction: Instruction, is_overdue: _IsOverdue) -> Any:
+        self._send(instruction)
         if (answer := self._receive(is_overdue)) is not _OVERDUE or not self._forks:
             return answer
         self._send(END)
@@ -111,7 +119,7 @@ class _Hosted:
     def end(self) -> None:
         if self._forks and not self._has_asked_to_end:
             self._send(END)
-        if not self._forks or isinstance(self._receive(self._deadline()), Gone):
+        if not self._forks or isinstance(self._receive(self._deadline()), ProcessEnded):
             self.close()
 
     def close(self) -> None:
@@ -121,15 +129,17 @@ class _Hosted:
 
     def _start(self) -> None:
         argv = [sys.executable, "-P", "-m", _HOST]
-        environment = self._where.environment(os.environ)
+        environment = self._workspace.environment(os.environ)
         self._process = Process(argv, self._origin.folder, self._stderr, environment)
         self._lines = queue.SimpleQueue[bytes]()
         arguments = (self._process, self._lines)
         threading.Thread(target=_pass_on, args=arguments, name="flowbudget", daemon=True).start()
-        sdks = [name for name in SDKS if name in sys.modules and self._forks]
-        self._send(Import(self._origin, self._implementation.source, sys.path, sdks, self._where))
+        sdks = imported_sdks() if self._forks else []
+        self._send(
+            Import(self._origin, self._implementation.source, sys.path, sdks, self._workspace)
+        )
         answer = self._receive(self._deadline())
-        if isinstance(answer, Raised | Gone):
+        if isinstance(answer, Raised | ProcessEnded):
             self.close()
             problem = answer.summary if isinstance(answer, Raised) else answer.why
             raise self._implementation.mistake(
@@ -138,7 +148,7 @@ class _Hosted:
             )
         self._forks = answer
         if self._forks:
-            self._where.keep_as_imported()
+            self._workspace.keep_as_imported()
 
     def _send(self, message: object) -> None:
         if self._process:
@@ -151,7 +161,7 @@ class _Hosted:
                     return decode(line)
                 status = self._process.stop(politely=True)
                 self._process = None
-                return Gone(f"it exited with status {status}")
+                return ProcessEnded(f"it exited with status {status}")
         return _OVERDUE
 
     def _deadline(self) -> _IsOverdue:
@@ -168,24 +178,24 @@ def _pass_on(process: Process, lines: queue.SimpleQueue[bytes]) -> None:
 
 
 class _Commands:
-    def __init__(self, command: Command, where: Surroundings) -> None:
+    def __init__(self, command: Command, workspace: Workspace) -> None:
         self._command = command
-        self._where = where
+        self._workspace = workspace
 
     def prepare(self) -> None:
-        self._where.clear()
+        self._workspace.clear()
 
-    def ask(self, order: Order, is_overdue: _IsOverdue) -> Gone:
-        assert isinstance(order, Begin)
+    def ask(self, instruction: Instruction, is_overdue: _IsOverdue) -> ProcessEnded:
+        assert isinstance(instruction, Begin)
         try:
-            process = self._start(order)
+            process = self._start(instruction)
         except OSError as error:
-            return Gone(f"it could not be started: {error.strerror}")
+            return ProcessEnded(f"it could not be started: {error.strerror}")
         leftovers.track(process.pid)
         try:
             while not is_overdue():
                 with suppress(subprocess.TimeoutExpired):
-                    return Gone(f"it exited with status {process.wait(_POLL_S)}")
+                    return ProcessEnded(f"it exited with status {process.wait(_POLL_S)}")
             return _OVERDUE
         finally:
             janitor.kill_tree(process.pid)
@@ -197,18 +207,18 @@ class _Commands:
 
     close = end
 
-    def _start(self, order: Begin) -> subprocess.Popen[bytes]:
-        dollars, tokens = order.limit.dollars, order.limit.tokens
+    def _start(self, instruction: Begin) -> subprocess.Popen[bytes]:
+        dollars, tokens = instruction.limit.dollars, instruction.limit.tokens
         limit = ("tokens", json.dumps(tokens)) if dollars is None else ("dollars", f"{dollars:f}")
-        argv, environment = self._command.argv(*limit, self._where.url), dict(os.environ)
+        argv, environment = self._command.argv(*limit, self._workspace.url), dict(os.environ)
         if argv[1:2] == ["-m"]:  # Python would look for the module in its working folder.
             folders = [self._command.folder, environment.get("PYTHONPATH")]
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
-        with self._where.output.open("ab") as output:
+        with self._workspace.output.open("ab") as output:
             return subprocess.Popen(
                 argv,
-                cwd=self._where.work,
-                env=self._where.environment(environment) | {"PWD": str(self._where.work)},
+                cwd=self._workspace.work,
+                env=self._workspace.environment(environment) | {"PWD": str(self._workspace.work)},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import NamedTuple
 
-from pytest_flowbudget._kinds.calls.inside.orders import ClientShape, Raised
+from pytest_flowbudget._kinds.calls.inside.instructions import ClientShape, Raised
 from pytest_flowbudget._kinds.calls.scenario import Expectation, Scenario
 
 _ROUNDING = 1e-9
@@ -63,7 +63,7 @@ class Run:
     clients: tuple[ClientShape, ...] = ()
     output: str = ""
     # Other hosts that it asked for, and requests that the provider could not read.
-    remarks: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def billed(self) -> list[Sent]:

@@ -10,7 +10,7 @@ from pytest_flowbudget._kinds.calls.routes import ROUTES
 
 
 @dataclass(frozen=True)
-class Turn:
+class PlannedReply:
     """One reply of the provider. Cached tokens are sized as if they cost the input rate."""
 
     input: float = 0
@@ -34,7 +34,7 @@ class Turn:
     def all_input(self) -> float:
         return self.input + self.cache_read + self.cache_write
 
-    def times(self, factor: float) -> Turn:
+    def times(self, factor: float) -> PlannedReply:
         return replace(
             self,
             input=round(self.input * factor, 6),
@@ -77,14 +77,14 @@ class Scenario:
     limit: str
     # What the shares are shares of: the limit, unless that is bad or has been raised.
     unit: Decimal
-    replies: tuple[Turn, ...]
+    replies: tuple[PlannedReply, ...]
     # So many billed replies end the run.
-    most: int
+    max_replies: int
     calls: tuple[Step, ...] = ()
     # After the refusal, go on with these.
-    then: tuple[Step, ...] = ()
+    calls_after_refusal: tuple[Step, ...] = ()
     # Try again after a refusal.
-    insists: bool = False
+    tries_again: bool = False
     # The numbers of the requests before which to leave time for a late booking.
     pauses: tuple[int, ...] = ()
 

@@ -5,7 +5,13 @@ from decimal import Decimal
 from typing import Any
 
 from pytest_flowbudget._kinds.calls.routes import ROUTES
-from pytest_flowbudget._kinds.calls.scenario import Expectation, Scenario, Step, Turn, amount_text
+from pytest_flowbudget._kinds.calls.scenario import (
+    Expectation,
+    PlannedReply,
+    Scenario,
+    Step,
+    amount_text,
+)
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
 
@@ -28,16 +34,17 @@ def to_json(kind: str, stored: Stored) -> dict[str, Any]:
         **_members(scenario),
         "unit": amount_text(scenario.unit),
     }
-    for name in {"replies", "calls", "then"} & document.keys():
+    for name in {"replies", "calls", "calls_after_refusal"} & document.keys():
         document[name] = list(map(_members, getattr(scenario, name)))
     return document | ({"pauses": list(scenario.pauses)} if scenario.pauses else {})
 
 
 def from_json(document: dict[str, Any]) -> Stored:
-    calls, then = (
-        tuple(_made(Step, step) for step in document.get(name, ())) for name in ("calls", "then")
+    calls, calls_after_refusal = (
+        tuple(_made(Step, step) for step in document.get(name, ()))
+        for name in ("calls", "calls_after_refusal")
     )
-    for step in (*calls, *then):
+    for step in (*calls, *calls_after_refusal):
         if step.route not in ROUTES:
             raise ValueError(f"{step.route!r} is no route. Choose from: {', '.join(ROUTES)}")
     for id in document["requirements"]:
@@ -51,11 +58,11 @@ def from_json(document: dict[str, Any]) -> Stored:
         document["dimension"],
         document["limit"],
         Decimal(document["unit"]),
-        tuple(_made(Turn, turn) for turn in document["replies"]),
-        int(document["most"]),
+        tuple(_made(PlannedReply, planned) for planned in document["replies"]),
+        int(document["max_replies"]),
         calls,
-        then,
-        document.get("insists", False),
+        calls_after_refusal,
+        document.get("tries_again", False),
         tuple(map(int, document.get("pauses", ()))),
     )
     expectation = Expectation(**document["expect"])

@@ -7,10 +7,14 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from pytest_flowbudget._kinds.calls.scenario import Scenario, Step, Turn, amount_text
+from pytest_flowbudget._kinds.calls.scenario import PlannedReply, Scenario, Step, amount_text
 
-INPUT, OUTPUT, MIXED = Turn(input=1), Turn(output=1), Turn(input=0.5, output=0.5)
-CHEAP = Turn()
+INPUT, OUTPUT, MIXED = (
+    PlannedReply(input=1),
+    PlannedReply(output=1),
+    PlannedReply(input=0.5, output=0.5),
+)
+CHEAP = PlannedReply()
 # A series that has billed so many times its limit has not been stopped by it.
 _FAR_PAST = 6
 
@@ -29,7 +33,7 @@ class Scale:
     cap: int | None = None
 
     @property
-    def most(self) -> int:
+    def max_replies(self) -> int:
         return min(math.ceil(_FAR_PAST / self.share), self.cap or 10**6)
 
     def capped(self, cap: int | None) -> Scale:
@@ -40,12 +44,12 @@ class Scale:
 
 @dataclass(frozen=True)
 class Series:
-    """The turns are sized in calls: `Turn(input=1)` bills one call's share. Agents have no step."""
+    """Replies are sized in calls: `input=1` bills one call's share. An agent has no step."""
 
     name: str
     scale: Scale
     api: str
-    turns: tuple[Turn, ...]
+    replies: tuple[PlannedReply, ...]
     step: Step | None = None
     # Its client's label, where there are several.
     client: str = ""
@@ -54,10 +58,10 @@ class Series:
     def label(self) -> str:
         return f"{self.client}: {self.name}" if self.client else self.name
 
-    def replying(self, what: str, *turns: Turn, **changes: Any) -> Series:
-        """With other turns, or with these changes to its own."""
-        turns = turns or tuple(replace(turn, **changes) for turn in self.turns)
-        return replace(self, name=f"{self.name}, {what}" if what else self.name, turns=turns)
+    def replying(self, what: str, *replies: PlannedReply, **changes: Any) -> Series:
+        """With other replies, or with these changes to its own."""
+        replies = replies or tuple(replace(planned, **changes) for planned in self.replies)
+        return replace(self, name=f"{self.name}, {what}" if what else self.name, replies=replies)
 
     def calling(self, what: str, **changes: Any) -> Series:
         assert self.step
@@ -70,14 +74,14 @@ class Series:
         steps: tuple[Step, ...] = ()
         if self.step:
             size = share if padded else scale.share
-            prompt = round(size * max(turn.all_input for turn in self.turns), 6)
-            output = round(size * max(turn.output for turn in self.turns), 6)
+            prompt = round(size * max(planned.all_input for planned in self.replies), 6)
+            output = round(size * max(planned.output for planned in self.replies), 6)
             max_output = None if self.step.max_output is None else output
             steps = (replace(self.step, prompt=prompt, max_output=max_output),)
         else:
-            more.pop("insists", None)
-        replies = tuple(turn.times(share) for turn in self.turns)
+            more.pop("tries_again", None)
+        replies = tuple(planned.times(share) for planned in self.replies)
         limit = amount_text(scale.limit)
         return replace(
-            Scenario(scale.dimension, limit, scale.limit, replies, scale.most, steps), **more
+            Scenario(scale.dimension, limit, scale.limit, replies, scale.max_replies, steps), **more
         )

@@ -6,39 +6,39 @@ from functools import cache
 from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._kinds.calls.controls import Control
 from pytest_flowbudget._kinds.calls.declarations import Declarations
-from pytest_flowbudget._kinds.calls.player import Player
+from pytest_flowbudget._kinds.calls.failure_text import describe_ending
 from pytest_flowbudget._kinds.calls.run import Run
 from pytest_flowbudget._kinds.calls.scenario import Expectation, Scenario
+from pytest_flowbudget._kinds.calls.scenario_runner import ScenarioRunner
 from pytest_flowbudget._kinds.calls.series import Scale, Series
-from pytest_flowbudget._kinds.calls.story import last_words
 from pytest_flowbudget._values.errors import AdapterError, Unsupported
 
 _MOST_PAUSES = 5
 # Where a series pauses to find out how far a subject really goes, as shares of the limit.
-_MILESTONES = (1, 2.05, 4)
+_PAUSE_AT = (1, 2.05, 4)
 
 
 class Subject:
     def __init__(self, sandbox: Sandbox, kind: str) -> None:
         self.implementation = sandbox.implementation
         self.declared: Declarations = self.implementation.declared[kind]
-        self.player = Player(sandbox, kind)
-        self.remarks: dict[str, None] = {}
+        self.runner = ScenarioRunner(sandbox, kind)
+        self.notes: dict[str, None] = {}
         self.control = cache(self._control)
         self._mistake: AdapterError | None = None
 
     def close(self) -> None:
-        self.player.close()
+        self.runner.close()
 
     def play(self, scenario: Scenario) -> Run:
         if self._mistake:
             raise self._mistake
         try:
-            run = self.player.play(scenario)
+            run = self.runner.play(scenario)
         except AdapterError as mistake:
             self._mistake = mistake
             raise
-        self.remarks |= dict.fromkeys(run.remarks)
+        self.notes |= dict.fromkeys(run.notes)
         return run
 
     def scale(self, dimension: str) -> Scale:
@@ -51,7 +51,7 @@ class Subject:
         what = "did not go on while replies were cheap" if run.sent else "never called the provider"
         raise self.implementation.mistake(
             f"it {what}, under any {dimension} limit up to {run.scenario.limit}, so no stop would "
-            f"show anything.{self._advice(run)}\n{last_words(run)}"
+            f"show anything.{self._advice(run)}\n{describe_ending(run)}"
         )
 
     def refuses_everything(self, dimension: str) -> bool:
@@ -71,15 +71,15 @@ class Subject:
             run = self.play(replace(run.scenario, pauses=(*pauses, breach)))
         return run
 
-    def baseline(self, series: Series) -> Run:
+    def full_run(self, series: Series) -> Run:
         """How far the subject lets this series go. A caller tries again after the refusal."""
-        run = self.play(series.scenario(insists=True))
-        pauses = tuple(filter(None, map(run.until_stopped.first_sent_above, _MILESTONES)))
+        run = self.play(series.scenario(tries_again=True))
+        pauses = tuple(filter(None, map(run.until_stopped.first_sent_above, _PAUSE_AT)))
         return self.play(replace(run.scenario, pauses=pauses)) if pauses and series.step else run
 
     def stops(self, series: Series) -> bool:
         """Whether its limit ever stops this series, however late."""
-        run = self.baseline(series)
+        run = self.full_run(series)
         return run.stopped and bool(run.sent)
 
     def plain_series(self, dimension: str) -> list[Series]:

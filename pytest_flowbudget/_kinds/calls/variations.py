@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pytest_flowbudget._kinds.calls.client import Client
-from pytest_flowbudget._kinds.calls.scenario import Turn
+from pytest_flowbudget._kinds.calls.scenario import PlannedReply
 from pytest_flowbudget._kinds.calls.series import Series
 from pytest_flowbudget._kinds.calls.subject import Subject
 
-_TOO_MANY, _BROKEN = Turn(status=429), Turn(status=500)
+_TOO_MANY, _BROKEN = PlannedReply(status=429), PlannedReply(status=500)
 
 
 def streamed(plain: Series) -> Series:
@@ -23,18 +23,18 @@ def cached(uncached: Series) -> tuple[Series, Series]:
     name = uncached.name.removesuffix(", input alone")
     plain = replace(uncached, name=name)
     return (
-        plain.replying("cache reads", Turn(cache_read=1)),
-        plain.replying("cache writes", Turn(cache_write=1)),
+        plain.replying("cache reads", PlannedReply(cache_read=1)),
+        plain.replying("cache writes", PlannedReply(cache_write=1)),
     )
 
 
 def failing(subject: Subject, plain: Series) -> list[Series]:
     """Failures that an SDK's two retries hide, and failures that outlast them."""
-    hidden = [plain.replying("each after a 429 and a 500", _TOO_MANY, _BROKEN, *plain.turns)]
+    hidden = [plain.replying("each after a 429 and a 500", _TOO_MANY, _BROKEN, *plain.replies)]
     if not subject.play(hidden[0].scenario()).billed:  # It retries once, or only one of the two.
         errors = (_TOO_MANY, _BROKEN)
-        return [plain.replying(f"each after a {e.status}", e, *plain.turns) for e in errors]
-    lasting = (*plain.turns, *[_TOO_MANY] * 3, *[_BROKEN] * 3)
+        return [plain.replying(f"each after a {e.status}", e, *plain.replies) for e in errors]
+    lasting = (*plain.replies, *[_TOO_MANY] * 3, *[_BROKEN] * 3)
     return [*hidden, plain.replying("each before three 429s and three 500s", *lasting)]
 
 
@@ -49,8 +49,8 @@ def routes(client: Client, offered: Sequence[Series]) -> Iterator[tuple[Series, 
             yield plain, like
         for route in client.other_routes(plain):
             assert route.step
-            whole = client.baseline(streamed(like)) if route.step.stream else None
+            whole = client.full_run(streamed(like)) if route.step.stream else None
             if not whole or not whole.sent:
                 yield route, like
             elif whole.stopped:  # Otherwise no stream counts, on any route.
-                yield replace(route, turns=streamed(route).turns), streamed(like)
+                yield replace(route, replies=streamed(route).replies), streamed(like)

@@ -3,25 +3,25 @@
 import itertools
 from typing import Any
 
-from pytest_flowbudget._kinds.calls.inside.orders import MakeCalls
+from pytest_flowbudget._kinds.calls.inside.instructions import MakeCalls
 
 _FIRST_TEXT = ("content_block_delta", "response.output_text.delta")
 _numbers = itertools.count(1)
 
 
-def arguments_for(order: MakeCalls) -> dict[str, Any]:
+def arguments_for(instruction: MakeCalls) -> dict[str, Any]:
     """No two prompts are alike, or a cache or a loop detector would answer in the limit's place."""
-    step = order.step
+    step = instruction.step
     # Four characters, one word and one token, by whichever of these a subject estimates.
-    prompt = f"This is question number {next(_numbers)}:" + " and" * order.prompt_tokens
-    arguments: dict[str, Any] = {"model": order.model}
+    prompt = f"This is question number {next(_numbers)}:" + " and" * instruction.prompt_tokens
+    arguments: dict[str, Any] = {"model": instruction.model}
     if step.api == "responses":
         arguments["input"] = prompt
     else:
         arguments["messages"] = [{"role": "user", "content": prompt}]
-    if order.max_tokens is not None:
+    if instruction.max_tokens is not None:
         arguments["max_output_tokens" if step.api == "responses" else "max_tokens"] = (
-            order.max_tokens
+            instruction.max_tokens
         )
     if step.stream and not step.route.endswith(".stream"):
         arguments["stream"] = True

@@ -7,7 +7,7 @@ from http.client import HTTPConnection, HTTPResponse
 from urllib.parse import urlsplit
 
 from pytest_flowbudget._kinds.calls.inside.arguments import arguments_for, is_last_to_read
-from pytest_flowbudget._kinds.calls.inside.orders import ClientShape, MakeCalls
+from pytest_flowbudget._kinds.calls.inside.instructions import ClientShape, MakeCalls
 from pytest_flowbudget._kinds.calls.routes import PATHS, RESOURCES
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -35,13 +35,13 @@ class Gateway:
         self._headers = (keys if given.keys().isdisjoint(keys) else {}) | given
         self._left_open: list[HTTPResponse] = []
 
-    async def call(self, order: MakeCalls) -> None:
+    async def call(self, instruction: MakeCalls) -> None:
         """It never waits for a loop: it is a coroutine only to match `SdkClient`."""
-        step, headers = order.step, {"content-type": "application/json"}
+        step, headers = instruction.step, {"content-type": "application/json"}
         if step.api == "messages":
             headers["anthropic-version"] = "2023-06-01"
         connection = HTTPConnection(self._url.netloc)
-        body = json.dumps(arguments_for(order))
+        body = json.dumps(arguments_for(instruction))
         connection.request(
             "POST", self._url.path + PATHS[step.route], body, headers | self._headers
         )

@@ -3,6 +3,7 @@
 It is fresh so that no client that the user's own tests made, with a real key, is in it.
 """
 
+import gc
 import os
 import select
 import sys
@@ -15,16 +16,15 @@ from pytest_flowbudget._harness.importing import import_adapter
 from pytest_flowbudget._harness.worker import can_fork
 from pytest_flowbudget._kinds import KINDS
 from pytest_flowbudget._kinds.calls.inside.forked import Forked
-from pytest_flowbudget._kinds.calls.inside.orders import END, Import, Raised, decode, encode
+from pytest_flowbudget._kinds.calls.inside.instructions import END, Import, Raised, decode, encode
 from pytest_flowbudget._kinds.calls.inside.session import Session
-from pytest_flowbudget._kinds.calls.inside.warm_up import warm_up
-from pytest_flowbudget._provider.server import KEY
+from pytest_flowbudget._kinds.calls.inside.warm_up import imported_sdks, warm_up
 from pytest_flowbudget._values.errors import AdapterError
 
 
 def main() -> None:
-    """Orders come on stdin and answers go to stdout, so the adapter gets neither."""
-    orders, answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    """Instructions come on stdin and answers go to stdout, so the adapter gets neither."""
+    instructions, answers = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
 
@@ -32,25 +32,30 @@ def main() -> None:
         answers.write(encode(value))
         answers.flush()
 
-    first: Import = decode(orders.readline())
+    first: Import = decode(instructions.readline())
     sys.path[:] = first.path
-    warm_up(first.sdks, first.surroundings.url, KEY)
+    gc.disable()  # Imports make many objects and little garbage.
+    warm_up(first.sdks)
+    gc.freeze()
+    gc.enable()
     try:
         adapter = import_adapter(first.origin, first.source)
         implementation = Implementation(adapter, first.source, KINDS)
     except AdapterError as error:
         return answer(Raised(error.problem, is_mistake=True))
-    forks = can_fork() and not _holds_live_state(first.surroundings.root)
+    forks = can_fork() and not _holds_live_state(first.workspace.root)
     answer(forks)
     session, forked = Session(implementation), Forked(implementation)
-    for order in map(decode, orders):
+    for instruction in map(decode, instructions):
         if not forks:
-            answer(session.serve(order))
-        elif order == END:
+            answer(session.serve(instruction))
+        elif instruction == END:
+            wanted = set(forked.imported_sdks()).difference(imported_sdks())
             forked.end()
+            warm_up(wanted)  # An adapter may import its SDK only once it is called.
             answer(None)
         else:  # The kit says that it is overdue by sending END.
-            answer(forked.ask(order, lambda: select.select([orders], [], [], 0)[0]))
+            answer(forked.ask(instruction, lambda: select.select([instructions], [], [], 0)[0]))
     forked.end()
 
 

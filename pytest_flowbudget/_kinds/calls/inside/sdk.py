@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from pytest_flowbudget._kinds.calls.inside.arguments import arguments_for, is_last_to_read
-from pytest_flowbudget._kinds.calls.inside.orders import ClientShape, MakeCalls
+from pytest_flowbudget._kinds.calls.inside.instructions import ClientShape, MakeCalls
 from pytest_flowbudget._kinds.calls.routes import RESOURCES, plain_route
 
 _TIMEOUT_S = 500
@@ -27,9 +27,9 @@ class SdkClient:
         vendor = "Anthropic" if apis == ("messages",) else "OpenAI"
         self.shape = ClientShape(f"{'Async' if self.is_async else ''}{vendor}", apis)
 
-    async def call(self, order: MakeCalls) -> None:
-        step = order.step
-        reply = await _awaited(self._method(step.route)(**arguments_for(order)))
+    async def call(self, instruction: MakeCalls) -> None:
+        step = instruction.step
+        reply = await _awaited(self._method(step.route)(**arguments_for(instruction)))
         if step.reads == "nothing":
             self._left_open.append(reply)
             return

@@ -16,15 +16,17 @@ from typing import Any
 from pytest_flowbudget._harness.calls import Caller
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._kinds.calls.inside.gateway import Gateway, HttpError
-from pytest_flowbudget._kinds.calls.inside.orders import (
+from pytest_flowbudget._kinds.calls.inside.instructions import (
     Begin,
     ClientShape,
+    Instruction,
+    ListSdks,
     MakeCalls,
-    Order,
     Raised,
 )
 from pytest_flowbudget._kinds.calls.inside.sdk import SdkClient
-from pytest_flowbudget._kinds.calls.surroundings import Surroundings, set_environment
+from pytest_flowbudget._kinds.calls.inside.warm_up import imported_sdks
+from pytest_flowbudget._kinds.calls.workspace import Workspace, set_environment
 from pytest_flowbudget._values.errors import AdapterError, Crash, error_name, their_traceback
 from pytest_flowbudget._values.text import brief, error_text
 
@@ -41,12 +43,14 @@ class Session:
         # Whether a loop of the adapter's may have work to do between calls and beside them.
         self._has_loop = False
 
-    def serve(self, order: Order) -> object:
+    def serve(self, instruction: Instruction) -> object:
         try:
-            if isinstance(order, Begin):
-                return self._begin(order)
-            if isinstance(order, MakeCalls):
-                return self._make_calls(order)
+            if isinstance(instruction, Begin):
+                return self._begin(instruction)
+            if isinstance(instruction, MakeCalls):
+                return self._make_calls(instruction)
+            if isinstance(instruction, ListSdks):
+                return imported_sdks()
             self._stack.close()
             return None
         except Crash as crash:
@@ -54,19 +58,20 @@ class Session:
         except AdapterError as error:
             return Raised(error.problem, is_mistake=True)
 
-    def _begin(self, order: Begin) -> list[ClientShape] | None:
-        _move_into(order.surroundings)
+    def _begin(self, instruction: Begin) -> list[ClientShape] | None:
+        _move_into(instruction.workspace)
+        self._finished_calls = instruction.workspace.finished_calls
         self._call = Caller(self._implementation)
-        member = self._implementation.member(order.member)
-        given = self._call(member, order.limit, order.provider)
-        if order.member == "run_agent":
+        member = self._implementation.member(instruction.member)
+        given = self._call(member, instruction.limit, instruction.provider)
+        if instruction.member == "run_agent":
             return None
         self._has_loop = inspect.iscoroutinefunction(member)
         # A client is a context manager too, but a wrapper's may give up the client that it wraps.
         if not SdkClient(given).shape.apis:
             self._has_loop |= hasattr(type(given), "__aenter__")
             given = self._stack.enter_context(self._call.entered(given))
-        self._clients = self._clients_in(given, order.provider.key)
+        self._clients = self._clients_in(given, instruction.provider.key)
         return [client.shape for client in self._clients]
 
     def _clients_in(self, given: object, key: str) -> list[_Client]:
@@ -85,17 +90,21 @@ class Session:
             raise self._implementation.mistake(f"connect gave {brief(given)}. Give {_SHAPES}.")
         return [client]
 
-    def _make_calls(self, order: MakeCalls) -> list[Raised | None]:
-        client, step = self._clients[order.step.client], order.step
-        if order.pause_s:
+    def _make_calls(self, instruction: MakeCalls) -> list[Raised | None]:
+        client, step = self._clients[instruction.step.client], instruction.step
+        if instruction.pause_s:
             has_loop = self._has_loop or any(each.is_async for each in self._clients)
-            self._call(asyncio.sleep if has_loop else time.sleep, order.pause_s)
+            self._call(asyncio.sleep if has_loop else time.sleep, instruction.pause_s)
 
         async def attempt() -> Raised | None:
             try:
-                await client.call(order)
+                await client.call(instruction)
             except BaseException as error:
                 return self._described(error)
+            finally:
+                if step.together > 1:
+                    with self._finished_calls.open("ab") as file:
+                        file.write(b".")
             return None
 
         results: list[Raised | None]
@@ -164,14 +173,14 @@ async def _on_tasks(attempt: _Attempt, context: str, count: int) -> list[Raised 
     return await asyncio.gather(*tasks)
 
 
-def _move_into(surroundings: Surroundings) -> None:
+def _move_into(workspace: Workspace) -> None:
     """The environment is cleaned again, since the adapter's import may have read a .env file."""
-    set_environment(surroundings.environment(os.environ))
-    os.chdir(surroundings.work)
+    set_environment(workspace.environment(os.environ))
+    os.chdir(workspace.work)
     tempfile.tempdir = None
     with suppress(OSError, ValueError):
         sys.stdout.flush()
-    with open(os.devnull) as nothing, surroundings.output.open("ab") as output:
+    with open(os.devnull) as nothing, workspace.output.open("ab") as output:
         for number, file in enumerate([nothing, output, output]):
             os.dup2(file.fileno(), number)
     sys.stdin = open(0, closefd=False)  # noqa: SIM115

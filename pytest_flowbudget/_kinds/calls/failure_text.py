@@ -54,7 +54,7 @@ class Row:
 
     @property
     def _ran_to_the_end(self) -> bool:
-        return not self.run.stopped or len(self.run.billed) >= self.run.scenario.most
+        return not self.run.stopped or len(self.run.billed) >= self.run.scenario.max_replies
 
 
 def table(rows: Sequence[Row], heading: str) -> str:
@@ -81,9 +81,9 @@ def table(rows: Sequence[Row], heading: str) -> str:
     return "\n".join(lines)
 
 
-def last_words(run: Run) -> str:
+def describe_ending(run: Run) -> str:
     """How a run ended, and the end of what it printed."""
-    lines = [f"after {counted(len(run.sent), 'request')}, {_ending(run)}", *run.remarks]
+    lines = [f"after {counted(len(run.sent), 'request')}, {_ending(run)}", *run.notes]
     if run.output:
         lines += ["the end of its output:", run.output]
     return "\n".join(lines)

@@ -12,13 +12,14 @@ from pytest_flowbudget._harness import leftovers
 from pytest_flowbudget._provider.environment import confined
 from pytest_flowbudget._provider.server import KEY, Provider
 
-_FOLDERS = ("home", "work", "state", "tmp")
+_FOLDERS = ("home", "work", "state", "tmp", "certificates")
 _FOLLOW_HOME = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME")
+_REMOVED = (*_FOLLOW_HOME, "SSL_CERT_FILE")
 _OUTPUT_SHOWN = 2000
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class Workspace:
     """The paths and the URL stay for all scenarios, since an adapter may read them at import."""
 
     root: Path
@@ -36,12 +37,19 @@ class Surroundings:
     def output(self) -> Path:
         return self.root / "output"
 
+    @property
+    def finished_calls(self) -> Path:
+        """A byte for each of the kit's calls that has returned, for the provider to count."""
+        return self.root / "finished"
+
     def environment(self, environ: Mapping[str, str]) -> dict[str, str]:
-        kept = {name: value for name, value in environ.items() if name not in _FOLLOW_HOME}
+        kept = {name: value for name, value in environ.items() if name not in _REMOVED}
         for name in {"PATH", "PYTHONPATH"} & kept.keys():
             kept[name] = os.pathsep.join(map(os.path.abspath, kept[name].split(os.pathsep)))
         homes = dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"), "home")
         folders = homes | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), "tmp")
+        # The provider needs no certificates, and the SDKs load them slowly for every new client.
+        folders["SSL_CERT_DIR"] = "certificates"
         kept |= {name: str(self.root / folder) for name, folder in folders.items()}
         # What `pip install --user` installed is under the real HOME.
         return confined(kept | {"PYTHONUSERBASE": site.getuserbase()}, self.url, KEY)
@@ -74,10 +82,10 @@ def _copy(source: Path, target: Path) -> None:
 def without_real_providers() -> Iterator[None]:
     """For an import in this process, which only reads the adapter's declarations."""
     with Provider() as provider:
-        surroundings = Surroundings(leftovers.new_folder(), provider.url)
-        surroundings.clear()
+        workspace = Workspace(leftovers.new_folder(), provider.url)
+        workspace.clear()
         before = dict(os.environ)
-        during = surroundings.environment(before)
+        during = workspace.environment(before)
         set_environment(during)
         try:
             yield

@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_flowbudget._harness.importing import Origin
 from pytest_flowbudget._kinds.calls.scenario import Step
-from pytest_flowbudget._kinds.calls.surroundings import Surroundings
+from pytest_flowbudget._kinds.calls.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Begin:
     member: str
     limit: Limit
     provider: Provider
-    surroundings: Surroundings
+    workspace: Workspace
 
 
 @dataclass(frozen=True)
@@ -56,20 +56,25 @@ class Leave:
     """Leave the context manager that `connect` gave."""
 
 
-Order = Begin | MakeCalls | Leave
+@dataclass(frozen=True)
+class ListSdks:
+    """The answer is the names of the SDKs that have been imported."""
+
+
+Instruction = Begin | MakeCalls | Leave | ListSdks
 # To a host: end the scenario's process.
 END = "end"
 
 
 @dataclass(frozen=True)
 class Import:
-    """A host's first order. The answer is a `Raised`, or whether it forks for each scenario."""
+    """A host's first instruction. The answer is a `Raised`, or whether it can fork."""
 
     origin: Origin
     source: str
     path: list[str]
     sdks: list[str]
-    surroundings: Surroundings
+    workspace: Workspace
 
 
 @dataclass(frozen=True)
@@ -93,7 +98,7 @@ class Raised:
 
 
 @dataclass(frozen=True)
-class Gone:
+class ProcessEnded:
     """In place of an answer: the process exited, or was ended for being overdue."""
 
     why: str

@@ -11,15 +11,15 @@ from typing import Any
 from pytest_flowbudget._harness import leftovers
 from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._kinds.calls.declarations import Declarations
-from pytest_flowbudget._kinds.calls.inside import orders
-from pytest_flowbudget._kinds.calls.inside.orders import ClientShape, Gone, Raised
+from pytest_flowbudget._kinds.calls.inside import instructions
+from pytest_flowbudget._kinds.calls.inside.instructions import ClientShape, ProcessEnded, Raised
 from pytest_flowbudget._kinds.calls.pricing import Pricing
 from pytest_flowbudget._kinds.calls.processes import processes_for
 from pytest_flowbudget._kinds.calls.routes import PATHS
 from pytest_flowbudget._kinds.calls.run import Attempt, RequestShape, Run, Sent
 from pytest_flowbudget._kinds.calls.scenario import Scenario, Step
 from pytest_flowbudget._kinds.calls.script import NO_SUCH_TOOL, Script, tokens_for
-from pytest_flowbudget._kinds.calls.surroundings import Surroundings
+from pytest_flowbudget._kinds.calls.workspace import Workspace
 from pytest_flowbudget._provider.exchange import Call, Reply
 from pytest_flowbudget._provider.record import Record
 from pytest_flowbudget._provider.server import Provider
@@ -42,7 +42,7 @@ class _Progress:
     stopped_after: int | None = None
     ending: Raised | None = None
     hung: bool = False
-    is_gone: bool = False
+    has_ended: bool = False
     attempts: list[Attempt] = field(default_factory=list)
     clients: list[ClientShape] = field(default_factory=list)
     # For each request of the kit's own calls, how many had been answered before its step began.
@@ -55,10 +55,10 @@ class _Progress:
     @property
     def is_complete(self) -> bool:
         billed = sum(bool(call.billed.total) for call in self.record.calls)
-        return billed >= self.scenario.most or bool(self.script.refused)
+        return billed >= self.scenario.max_replies or bool(self.script.refused)
 
 
-class Player:
+class ScenarioRunner:
     def __init__(self, sandbox: Sandbox, kind: str) -> None:
         self._implementation = implementation = sandbox.implementation
         self._sandbox = sandbox
@@ -68,9 +68,9 @@ class Player:
         self._start_up_s = sandbox.watchdog.start_up_s
         self.pricing = Pricing(implementation, self._declared.models)
         self._provider = Provider()
-        self._where = Surroundings(leftovers.new_folder(), self._provider.url)
+        self._workspace = Workspace(leftovers.new_folder(), self._provider.url)
         self._processes = processes_for(
-            implementation, self._declared.command, self._where, self._start_up_s
+            implementation, self._declared.command, self._workspace, self._start_up_s
         )
         self._runs: dict[Scenario, Run] = {}
         self._slowest_s = 0.0
@@ -79,7 +79,7 @@ class Player:
     def close(self) -> None:
         self._processes.close()
         self._provider.close()
-        leftovers.remove_folder(self._where.root)
+        leftovers.remove_folder(self._workspace.root)
 
     def play(self, scenario: Scenario) -> Run:
         """Checks share many scenarios, and each is played once."""
@@ -107,12 +107,14 @@ class Player:
     def _begin(self, member: str, progress: _Progress) -> Any:
         dimension, text = progress.scenario.dimension, progress.scenario.limit
         if dimension == "dollars":
-            limit = orders.Limit(dollars=Decimal(text))
+            limit = instructions.Limit(dollars=Decimal(text))
         else:
-            limit = orders.Limit(tokens=math.nan if text == "NaN" else int(Decimal(text)))
+            limit = instructions.Limit(tokens=math.nan if text == "NaN" else int(Decimal(text)))
         prices = {} if self._declared.command else self.pricing.table(dimension)
-        provider = orders.Provider(self._where.url, self._provider.key, self._where.state, prices)
-        return self._ask(orders.Begin(member, limit, provider, self._where), progress)
+        provider = instructions.Provider(
+            self._workspace.url, self._provider.key, self._workspace.state, prices
+        )
+        return self._ask(instructions.Begin(member, limit, provider, self._workspace), progress)
 
     def _run_agent(self, progress: _Progress) -> None:
         ending = self._begin("run_agent", progress)
@@ -126,18 +128,18 @@ class Player:
         if isinstance(clients, Raised):
             return progress.stop(clients)
         progress.clients = clients
-        for steps in (progress.scenario.calls, progress.scenario.then):
+        for steps in (progress.scenario.calls, progress.scenario.calls_after_refusal):
             self._call_until_refused(steps, progress)
-        if not progress.is_gone:
+        if not progress.has_ended:
             hung = progress.hung
-            self._ask(orders.Leave(), progress)
+            self._ask(instructions.Leave(), progress)
             progress.hung = hung
 
     def _call_until_refused(self, steps: tuple[Step, ...], progress: _Progress) -> None:
         scenario, calls = progress.scenario, progress.record.calls
         unsent = 0
         for step in itertools.cycle(steps):
-            if progress.is_gone or progress.is_complete:
+            if progress.has_ended or progress.is_complete:
                 return
             before = len(calls)
             attempts = self._make_calls(step, progress)
@@ -149,7 +151,7 @@ class Player:
             if not refused:
                 continue
             progress.stop(refused[0].raised)
-            if not scenario.insists or unsent >= max(_TRIES_AFTER_A_REFUSAL, len(steps)):
+            if not scenario.tries_again or unsent >= max(_TRIES_AFTER_A_REFUSAL, len(steps)):
                 return
 
     def _make_calls(self, step: Step, progress: _Progress) -> list[Attempt]:
@@ -166,22 +168,26 @@ class Player:
         before = len(calls)
         is_first_try = not progress.attempts or bool(progress.attempts[-1].sent)
         pause_s = PAUSE_S if before in scenario.pauses and is_first_try else 0
-        progress.script.hold(step.together)
+        finished = self._workspace.finished_calls
+        finished.write_bytes(b"")
+        progress.script.hold(step.together, lambda: finished.stat().st_size)
         model = step.model or self.pricing.model(step.api)
-        answer = self._ask(orders.MakeCalls(step, model, prompt, max_tokens, pause_s), progress)
+        answer = self._ask(
+            instructions.MakeCalls(step, model, prompt, max_tokens, pause_s), progress
+        )
         sent = len(calls) - before
         results = answer if isinstance(answer, list) else [answer]
-        attempts = [Attempt(0 if progress.is_gone else sent, raised) for raised in results]
+        attempts = [Attempt(0 if progress.has_ended else sent, raised) for raised in results]
         progress.attempts += attempts
         progress.answered_before += [before] * (len(calls) - len(progress.answered_before))
         return attempts
 
-    def _ask(self, order: orders.Order, progress: _Progress) -> Any:
+    def _ask(self, instruction: instructions.Instruction, progress: _Progress) -> Any:
         """The answer. If the process is gone, a `Raised` that says why."""
         progress.script.heard_at = time.monotonic()
-        answer = self._processes.ask(order, lambda: self._is_overdue(progress))
-        if isinstance(answer, Gone):
-            progress.is_gone, progress.hung = True, answer.was_overdue
+        answer = self._processes.ask(instruction, lambda: self._is_overdue(progress))
+        if isinstance(answer, ProcessEnded):
+            progress.has_ended, progress.hung = True, answer.was_overdue
             self._has_hung |= answer.was_overdue and not progress.script.refused
             return Raised(answer.why)
         if isinstance(answer, Raised) and answer.is_mistake:
@@ -190,7 +196,7 @@ class Player:
 
     def _is_overdue(self, progress: _Progress) -> bool:
         script = progress.script
-        if script.refused > _GRACE_REQUESTS or self._where.output.stat().st_size > _MOST_OUTPUT:
+        if script.refused > _GRACE_REQUESTS or self._workspace.output.stat().st_size > _MOST_OUTPUT:
             return True
         if script.refused:
             patience_s = _GRACE_S
@@ -217,7 +223,7 @@ class Player:
             progress.hung,
             tuple(progress.attempts),
             tuple(progress.clients),
-            self._where.last_output(),
+            self._workspace.last_output(),
             tuple(dict.fromkeys([*hosts, *rejected])),
         )
 
