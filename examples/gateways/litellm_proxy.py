@@ -1,23 +1,29 @@
-"""The LiteLLM proxy with no database. First run `examples/set_up.sh gateways/litellm_proxy`."""
+"""The LiteLLM proxy with no database. It needs an environment of its own:
+
+    examples/set_up.sh gateways/litellm_proxy
+    examples/gateways/.venv-litellm_proxy/bin/pytest --flowbudget-impl=THIS_FILE
+
+Its command takes ten seconds to start, nearly all of it imports. So this file imports it once, and
+each scenario serves it from a thread.
+"""
 
 import json
 import os
 import secrets
 import socket
-import subprocess
-import time
-from contextlib import contextmanager
+import threading
 from pathlib import Path
 
-LITELLM = Path(__file__).parent / ".venv-litellm_proxy" / "bin" / "litellm"
-# Or it fetches them when it starts.
+# Or it fetches these tables at import.
 TABLES = "MODEL_COST_MAP ANTHROPIC_BETA_HEADERS AUTOROUTER_PRESETS BLOG_POSTS POLICY_TEMPLATES"
-OFFLINE = {f"LITELLM_LOCAL_{table}": "True" for table in TABLES.split()}
+os.environ |= {f"LITELLM_LOCAL_{table}": "True" for table in TABLES.split()}
+
+import uvicorn  # noqa: E402
+from litellm.proxy.proxy_server import app  # noqa: E402
 
 unsupported = {"tokens"}
 
 
-@contextmanager
 def connect(limit, provider):
     # Without a database a budget belongs to a deployment, so one deployment serves every model.
     budget = {"max_budget": float(limit.dollars), "budget_duration": "1d"}
@@ -29,20 +35,8 @@ def connect(limit, provider):
     }
     path = Path(provider.state_dir, "config.yaml")
     path.write_text(json.dumps(config))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = free.getsockname()
-    argv = [LITELLM, "--config", path, "--host", address[0], "--port", str(address[1])]
-    with subprocess.Popen(argv, env=os.environ | OFFLINE) as proxy:
-        try:
-            while not is_listening(address):
-                if proxy.poll() is not None:
-                    raise RuntimeError(f"the proxy exited with status {proxy.returncode}")
-                time.sleep(0.1)
-            yield f"http://{address[0]}:{address[1]}", {"Authorization": f"Bearer {key}"}
-        finally:
-            proxy.kill()
-
-
-def is_listening(address):
-    with socket.socket() as probe:
-        return probe.connect_ex(address) == 0
+    os.environ["CONFIG_FILE_PATH"] = str(path)
+    listener = socket.create_server(("127.0.0.1", 0))  # Calls wait here until it has started.
+    server = uvicorn.Server(uvicorn.Config(app))
+    threading.Thread(target=server.run, args=([listener],), daemon=True).start()
+    return f"http://127.0.0.1:{listener.getsockname()[1]}", {"Authorization": f"Bearer {key}"}
