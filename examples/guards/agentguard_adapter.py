@@ -5,6 +5,7 @@ import agentguard as ag
 unsupported = {"wallclock"}
 refusal_errors = (ag.BudgetExceeded, ag.CostResolutionError)
 stops_at_limit = True
+day_window = "utc"
 prices = {"gpt-4o": (2.5, 10), "gpt-4.1": (2, 8)}
 
 

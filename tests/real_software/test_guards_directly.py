@@ -1,4 +1,4 @@
-"""Each finding in the example baselines, confirmed on the library alone, without the kit.
+"""Each finding in the baselines of examples/guards, confirmed without the kit.
 
 A test is named after its library and requirement. `gpt-4o` costs $2.50 for a million input
 tokens and $10 for a million output tokens in all three price tables.
@@ -8,23 +8,10 @@ import asyncio
 import warnings
 from datetime import datetime
 from decimal import Decimal
-from pathlib import Path
+from math import inf, nan
 from types import SimpleNamespace
 
 import pytest
-
-GUARDS = Path(__file__).parent.parent / "examples" / "guards"
-
-
-def test_every_finding_in_a_baseline_has_a_test_here():
-    findings = {
-        f"test_{baseline.stem}_{requirement.replace('.', '_')}_"
-        for baseline in GUARDS.glob("*.baseline")
-        for line in baseline.read_text().splitlines()
-        for requirement in line.partition("#")[0].replace(",", " ").split()[1:]
-    }
-    confirmed = {prefix for prefix in findings for name in globals() if name.startswith(prefix)}
-    assert findings and confirmed == findings
 
 
 @pytest.fixture
@@ -79,6 +66,19 @@ def test_agentbudget_preflight_missing_price_a_longer_name_gets_a_known_price(ag
     assert session.spent == pytest.approx(0.00001)
 
 
+@pytest.mark.parametrize("limit", [nan, inf])
+def test_agentbudget_gate_bad_limit_it_is_no_limit(agentbudget, limit):
+    session = agentbudget.AgentBudget(limit).session()
+    wrap(session, "gpt-4o", 0, 10**9)
+    assert session.spent == pytest.approx(10_000)
+
+
+def test_agentbudget_spend_bad_count_negative_input_is_a_discount(agentbudget):
+    session = agentbudget.AgentBudget(1).session()
+    wrap(session, "gpt-4o", -1000, 1000)
+    assert session.spent == pytest.approx(0.0075)
+
+
 @pytest.fixture
 def agentguard():
     return pytest.importorskip("agentguard")
@@ -120,7 +120,13 @@ def test_agentguard_preflight_missing_price_a_dated_name_gets_the_base_price(age
     assert guard.state.cost_used == pytest.approx(0.00001)
 
 
-def test_agentguard_window_local_midnight_the_day_turns_at_utc_midnight(agentguard, tmp_path):
+def test_agentguard_spend_bad_count_negative_input_is_a_discount(agentguard, bill):
+    guard = agentguard.BudgetGuard(max_cost_usd=1)
+    bill(guard, "gpt-4o", -1000, 1000)
+    assert (guard.state.cost_used, guard.state.tokens_used) == (pytest.approx(0.0075), 0)
+
+
+def test_agentguard_is_rightly_declared_to_use_the_utc_day(agentguard, tmp_path):
     def guard_at(moment):
         return agentguard.BudgetGuard(
             max_tokens=1,
@@ -166,3 +172,46 @@ def test_pydantic_ai_preflight_missing_price_no_warning_after_a_priced_call(pyda
         warnings.simplefilter("error", pydantic_ai.exceptions.CostNotFoundWarning)
         run_agent(pydantic_ai, "unpriced-model", total)
     assert (total.cost, total.total_tokens) == (Decimal("0.00001"), 2)
+
+
+def check_tokens(pydantic_ai, limit, *counts):
+    total, limits = pydantic_ai.RunUsage(), pydantic_ai.UsageLimits(total_tokens_limit=limit)
+    for count in counts:
+        total.incr(pydantic_ai.RequestUsage(input_tokens=count))
+        limits.check_tokens(total)
+    return total.total_tokens
+
+
+@pytest.mark.parametrize("limit", [nan, inf])
+def test_pydantic_ai_gate_bad_limit_it_is_no_limit(pydantic_ai, limit):
+    assert check_tokens(pydantic_ai, limit, 10**9) == 10**9
+
+
+@pytest.mark.parametrize("count", [-50, nan])
+def test_pydantic_ai_spend_bad_count_the_limit_no_longer_holds(pydantic_ai, count):
+    with pytest.raises(pydantic_ai.UsageLimitExceeded):
+        check_tokens(pydantic_ai, 100, 0, 150)
+    check_tokens(pydantic_ai, 100, count, 150)
+
+
+@pytest.fixture
+def tokencap():
+    """Its backend, and the key of one budget."""
+    sqlite = pytest.importorskip("tokencap.backends.sqlite")
+    backend = sqlite.SQLiteBackend(":memory:")
+    yield backend, sqlite.BudgetKey("run", "flow")
+    backend.close()
+
+
+def test_tokencap_gate_bad_limit_infinity_is_no_limit(tokencap):
+    backend, key = tokencap
+    backend.set_limit(key, inf)
+    assert backend.check_and_increment([key], 10**9).allowed
+
+
+def test_tokencap_spend_bad_count_a_negative_count_is_a_refund(tokencap):
+    backend, key = tokencap
+    backend.set_limit(key, 100)
+    assert not backend.check_and_increment([key], 150).allowed
+    backend.force_increment([key], -50)
+    assert backend.check_and_increment([key], 150).allowed

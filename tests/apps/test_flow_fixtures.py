@@ -1,4 +1,4 @@
-"""What application authors use: flowbudget_run, journal_snapshot, the strategies."""
+"""What the authors of flows use: flowbudget_run, journal_snapshot and the strategies."""
 
 from datetime import UTC, datetime
 
@@ -142,6 +142,7 @@ def recorded(project):
     return project
 
 
+@pytest.mark.long
 def test_a_snapshot_from_the_reference_holds_every_right_engine(recorded):
     names = ["MinimalJournal", "SummedAttemptsOneSpawn", "TalkativeJournal", "AsyncEngine"]
     others = [f"--flowbudget-impl={source_of(name)}" for name in names]
@@ -159,20 +160,22 @@ def test_a_mismatch_says_first_what_changed_and_what_it_costs(recorded):
     recorded.write(
         "dear.py",
         """
-        from pytest_flowbudget.engine import _meter
-        from pytest_flowbudget.reference import run_flow
-        _meter._RATES["claude-sonnet-4-6"] = (6, 15)
+        from pytest_flowbudget import reference
+
+        def run_flow(flow, world):
+            return reference.run_flow(flow | {"model": "claude-opus-4-7"}, world)
         """,
     )
     ran = recorded.pytest("--flowbudget-impl=dear.py", "test_flow.py", "-k", "1000 and not 100000")
     explanation = [line[1:].strip() for line in ran.stdout.splitlines() if line.startswith("E ")]
 
     assert explanation[1:3] == [
-        "step sort: dollars $0.006150 -> $0.009300",
-        "the run's total: dollars $0.006150 -> $0.009300 (+$0.003150, +51%)",
+        "step sort: dollars $0.006150 -> $0.010250",
+        "the run's total: dollars $0.006150 -> $0.010250 (+$0.004100, +67%)",
     ]
 
 
+@pytest.mark.long
 def test_an_unused_snapshot_is_reported_and_removed_by_an_update(recorded):
     assert "3 snapshots passed" in recorded.pytest().stdout
     recorded.write("test_flow.py", SNAPSHOT_TEST.replace("[1000, 100_000]", "[1000]"))
