@@ -97,30 +97,30 @@ def runs(folder):
         )
 
 
-def audit(folder, entries=1_000_000, rounds=3):
+def audit(folder, entries=1_000_000, rounds=3, shapes=("in sequence", "overlapping")):
+    """In CPU time, which a busy machine disturbs less."""
     path, peaks = folder / "journal.jsonl", []
-    write_json_lines(path, entries)
 
     def audited():
         argv = [sys.executable, "-m", "pytest_flowbudget", "audit", path, "--zone", "UTC"]
-        started = time.perf_counter()
         with subprocess.Popen(argv, env=ENV, stdout=subprocess.DEVNULL) as process:
             _, status, usage = os.wait4(process.pid, 0)
         assert status == 0
         peaks.append(usage.ru_maxrss / 1024)
-        return time.perf_counter() - started
+        return usage.ru_utime + usage.ru_stime
 
     def parsed():
-        started = time.perf_counter()
+        started = time.process_time()
         with path.open() as lines:
             for line in lines:
                 json.loads(line)
-        return time.perf_counter() - started
+        return time.process_time() - started
 
-    report(
-        f"flowbudget audit / json.loads, {entries:,} entries", *in_turns(rounds, audited, parsed)
-    )
-    print(f"  peak memory {max(peaks):.0f} MB")
+    for shape in shapes:
+        write_json_lines(path, entries, overlapping=shape == "overlapping")
+        what = f"flowbudget audit / json.loads, {entries:,} {shape}"
+        report(what, *in_turns(rounds, audited, parsed))
+        print(f"  peak memory {max(peaks[-rounds:]):.0f} MB")
 
 
 BENCHMARKS = {
@@ -128,7 +128,7 @@ BENCHMARKS = {
     "kit": kit,
     "runs": runs,
     "audit": audit,
-    "audit-huge": lambda folder: audit(folder, 10_000_000, 1),
+    "audit-huge": lambda folder: audit(folder, 10_000_000, 1, ["overlapping"]),
 }
 
 if __name__ == "__main__":
