@@ -50,6 +50,7 @@ def audit(
     books = auditor.finish()
     order = {name_of(path): index for index, path in enumerate(journals)}
     books.findings.sort(key=lambda finding: (order[finding["file"]], finding["line"]))
-    books.not_judged = dict.fromkeys(_BEYOND_A_JOURNAL, _NEEDS_THE_ENGINE) | books.not_judged
+    unseen = (id for id in _BEYOND_A_JOURNAL if id not in books.shown)
+    books.not_judged = dict.fromkeys(unseen, _NEEDS_THE_ENGINE) | books.not_judged
     notes = {"zone": zone, "repeated_runs": repeats.runs, "other_files": list(map(str, others))}
     return books.as_json() | notes

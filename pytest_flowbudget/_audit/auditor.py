@@ -14,6 +14,7 @@ from pytest_flowbudget._audit.calendar import (
     LATEST_MS,
     Calendar,
     CannotGoOn,
+    usable_time,
     wrong_unit,
 )
 from pytest_flowbudget._audit.ending import ending_flaws
@@ -21,8 +22,8 @@ from pytest_flowbudget._audit.envelope import CHARGE, ENVELOPE, Entry, Numbered
 from pytest_flowbudget._audit.open_runs import OpenRuns
 from pytest_flowbudget._audit.run import AuditedRun
 from pytest_flowbudget._audit.spend import SpendChecker
-from pytest_flowbudget._rules.events import AttemptStarted, RunEnded, RunResumed, SpendBooked
-from pytest_flowbudget._rules.journal import event_of, exact_amounts
+from pytest_flowbudget._rules.events import AttemptStarted, RunEnded, SpendBooked
+from pytest_flowbudget._rules.journal import exact_amounts
 from pytest_flowbudget._rules.order import verb_findings
 from pytest_flowbudget._rules.window import add_to
 from pytest_flowbudget._values.entries import is_number, spend_flaw
@@ -49,37 +50,36 @@ class Auditor:
                 count += 1
                 kind, at_ms = entry["type"], entry.get("at_ms")
                 if is_odd := type(at_ms) is not int or not EARLIEST_MS <= at_ms < LATEST_MS:
-                    entry["at_ms"] = (
-                        int(at_ms) if is_number(at_ms) and 0 <= at_ms < LATEST_MS else None
-                    )
+                    given, at_ms = at_ms, usable_time(at_ms)
                 if kind in _OF_A_RUN or kind == CHARGE and ENVELOPE in entry:
                     if run is None or run.has_ended or entry.get("run_id") != run.run_id:
-                        run = self._open.run_of(entry, file, line)
+                        run = self._open.run_of(entry, at_ms, file, line)
                 elif kind == "run.started":
-                    run = self._open.start(entry, file, line)
+                    run = self._open.start(entry, at_ms, file, line)
                 else:
                     for finding in verb_findings(kind):
                         self.books.find(finding.requirement, file, line, finding.message)
                     continue
                 if is_odd:
-                    self._check_time(run, entry, at_ms)
-                event = event_of(entry)
-                if type(event) is AttemptStarted:
-                    run.started(event, entry, file, line)
-                elif type(event) is SpendBooked:
-                    self._booked(run, event, entry, file, line)
-                elif type(event) is RunEnded:
-                    self._ended(run, event, entry, file, line)
-                elif type(event) is RunResumed:
-                    run.resumed(event.at_ms)
+                    at_ms = self._checked_time(run, entry, given, at_ms)
+                if kind == "step.spawned":
+                    run.started(entry, at_ms, file, line)
+                elif kind == "step.completed":
+                    self._booked(run, entry, at_ms, file, line)
+                elif kind == "run.completed":
+                    self._ended(run, entry, at_ms, file, line)
+                elif kind == "run.resumed":
+                    run.resumed(at_ms)
                 elif kind == CHARGE:
-                    self._charged(run, entry, file, line)
+                    self._charged(run, entry, at_ms, file, line)
         except CannotGoOn as error:
             raise InputError(f"{file}:{line}: {error}") from None
         self.books.entries += count
         return count
 
-    def _check_time(self, run: AuditedRun, entry: Entry, given: Any) -> None:
+    def _checked_time(
+        self, run: AuditedRun, entry: Entry, given: Any, at_ms: int | None
+    ) -> int | None:
         window, unit = run.gate.window, is_number(given) and wrong_unit(given)
         if unit:
             problem = (
@@ -88,52 +88,67 @@ class Auditor:
             if window.is_by_day or ENVELOPE in entry:  # Its days, or its durations, would be wrong.
                 raise CannotGoOn(problem)
             self.books.not_judged.setdefault("window.day", problem)
-        elif entry["at_ms"] is None and window.day:
-            entry["at_ms"] = window.day.start_ms
-        elif entry["at_ms"] is None and window.is_by_day:
+        elif at_ms is None and window.day:
+            return int(window.day.start_ms)
+        elif at_ms is None and window.is_by_day:
             self.books.not_judged["window.day"] = "some entries have no at_ms in epoch milliseconds"
+        return at_ms
 
     def _booked(
-        self, run: AuditedRun, event: SpendBooked, entry: Entry, file: str, line: int
+        self, run: AuditedRun, entry: Entry, at_ms: int | None, file: str, line: int
     ) -> None:
-        books, amounts, model, extras = self.books, event.amounts, event.model, entry.get(ENVELOPE)
-        if type(model) is not str and model is not None:
-            model = event.model = None
-        if not extras.owes_a_start if extras else "reused_from" in entry and entry["reused_from"]:
+        spend, model, extras = entry.get("spend"), entry.get("model"), entry.get(ENVELOPE)
+        books, amounts, model = (
+            self.books,
+            exact_amounts(spend),
+            model if type(model) is str else None,
+        )
+        event = SpendBooked(entry.get("id"), entry.get("status"), model, at_ms, spend, amounts)
+        if "reused_from" in entry and entry["reused_from"] or extras and not extras.owes_a_start:
             run.order.started(AttemptStarted(event.step, None))
         run.booked(event, file, line)
+        if amounts is None:
+            self._spend.check(event, entry, file, line)
+            return
+        tokens_in, tokens_out, cost, ms = amounts[:]
         rates = self._spend.whole_rates.get(model)
         if (
-            not (amounts and rates and amounts[2] == amounts[0] * rates[0] + amounts[1] * rates[1])
-            or extras
+            extras
+            or not rates
+            or cost != tokens_in * rates[0] + tokens_out * rates[1]
+            or len(spend) > 4
             or "usage_unknown" in entry
-            or len(event.spend) > 4
         ):
-            for requirement, problem in self._spend.flaws(event, entry):
-                books.find(requirement, file, line, f"step {brief(event.step)} {problem}")
-            model = label(model)
-        if amounts:
-            row = books.by_model.get(model) or books.row_of(model)
-            add_to(row, amounts)
-            row[4] += 1
-            if amounts[2:] > books.costliest_steps.bar:
-                step = {"id": label(event.step), "run_id": label(run.run_id), "model": model}
-                place = {"spend": spend_json(amounts), "file": file, "line": line}
-                books.costliest_steps.add(amounts[2:], step | place)
+            self._spend.check(event, entry, file, line)
+        row = books.by_model.get(model) or books.row_of(label(model))
+        row[0] += tokens_in
+        row[1] += tokens_out
+        row[2] += cost
+        row[3] += ms
+        row[4] += 1
+        if (cost, ms) > books.costliest_steps.bar:
+            step = {"id": label(event.step), "run_id": label(run.run_id), "model": label(model)}
+            place = {"spend": spend_json(amounts), "file": file, "line": line}
+            books.costliest_steps.add((cost, ms), step | place)
 
-    def _charged(self, run: AuditedRun, entry: Entry, file: str, line: int) -> None:
+    def _charged(
+        self, run: AuditedRun, entry: Entry, at_ms: int | None, file: str, line: int
+    ) -> None:
         if amounts := exact_amounts(entry["spend"]):
-            run.gate.charged(amounts, entry["at_ms"])
+            run.gate.charged(amounts, at_ms)
             run.watch_the_day(file, line)
             add_to(row := self.books.row_of(CHARGE), amounts)
             row[4] += 1
         elif entry["spend"] is not None:
             self.books.find("spend.present", file, line, f"{CHARGE} {spend_flaw(entry['spend'])}")
 
-    def _ended(self, run: AuditedRun, event: RunEnded, entry: Entry, file: str, line: int) -> None:
-        run.reason, run.has_ended, run.ending_findings = event.reason, True, ()
-        is_plain = event.reason == "success" and "failed" not in run.order.statuses.values()
+    def _ended(
+        self, run: AuditedRun, entry: Entry, at_ms: int | None, file: str, line: int
+    ) -> None:
+        run.reason, run.has_ended, run.ending_findings = entry.get("completionReason"), True, ()
+        is_plain = run.reason == "success" and "failed" not in run.order.statuses.values()
         if not is_plain or run.order.open or ENVELOPE in entry:
+            event = RunEnded(run.reason, entry.get("refusal"), at_ms)
             flaws = ending_flaws(run, event, entry.get(ENVELOPE))
             run.ending_findings = tuple((id, file, line, message) for id, message in flaws)
         self._open.ended(run)

@@ -42,6 +42,7 @@ class Books:
     def __init__(self) -> None:
         self.entries = self.runs = self.unfinished_runs = self.runs_without_limit = 0
         self.steps_without_spend = self.steps_with_unknown_usage = self.limits_passed = 0
+        self.steps_booked_too_low = 0
         # tokens_input, tokens_output, microdollars, wallclock_ms, attempts.
         self.by_model: dict[str | None, list[int]] = {}
         self.costliest_runs, self.costliest_steps = Top(MOST_ROWS), Top(MOST_STEPS)
@@ -52,6 +53,8 @@ class Books:
         self.finding_counts: Counter[str] = Counter()
         # Why a rule could not be judged, somewhere or everywhere.
         self.not_judged: dict[str, str] = {}
+        # Rules that few journals can show, and these did.
+        self.shown: set[str] = set()
         self.torn_lines: list[Row] = []
 
     def find(self, requirement: str, file: str, line: int, message: str) -> None:
@@ -97,6 +100,7 @@ class Books:
             "runs_without_limit": self.runs_without_limit,
             "steps_without_spend": self.steps_without_spend,
             "steps_with_unknown_usage": self.steps_with_unknown_usage,
+            "steps_booked_too_low": self.steps_booked_too_low,
             "runs": self.costliest_runs.rows(),
             "models": [
                 {"model": model, "attempts": row[4], "spend": spend_json(Amounts(*row[:4]))}

@@ -7,6 +7,7 @@ from typing import Any
 from pytest_flowbudget._audit.books import Books
 from pytest_flowbudget._rules.days import DAY_MS, CalendarDays, Day
 from pytest_flowbudget._rules.window import UNKNOWN
+from pytest_flowbudget._values.entries import is_number
 
 MOST_DAYS = 60_000
 # From 1973 to 5138. Today in seconds is below these, and in microseconds above.
@@ -15,6 +16,10 @@ EARLIEST_MS, LATEST_MS = 10**11, 10**14
 
 class CannotGoOn(Exception):
     """Whoever knows the file and the line adds them."""
+
+
+def usable_time(at_ms: Any) -> int | None:
+    return int(at_ms) if is_number(at_ms) and 0 <= at_ms < LATEST_MS else None
 
 
 def wrong_unit(at_ms: Any) -> str | None:

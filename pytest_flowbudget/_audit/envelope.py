@@ -1,6 +1,6 @@
 """The flows project's journal envelope, translated into our entries."""
 
-import contextlib
+import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -35,35 +35,43 @@ class NotAJournal(InputError):
     pass
 
 
-class Extras(NamedTuple):
+class Transcript(NamedTuple):
+    """What a step's program reported. Cache reads and writes are parts of `tokens_input`."""
+
+    tokens_input: int
+    read: int
+    written: int
+    dollars: Any
+
+
+@dataclass(slots=True)
+class Extras:
     """What the envelope says beyond our form."""
 
-    # On run.started. `prior` was spent by earlier runs; `opening` is what of it the window counts.
-    budget: Budget = NO_BUDGET
-    prior: Amounts = NOTHING
-    opening: Amounts = NOTHING
     # On step.completed: the same cost again, as `payload.spend` has it; `None` for an older writer.
     restated: Any = None
     is_deterministic: bool = False
     is_priced_by_the_worker: bool = False
     owes_a_start: bool = True
-    # All the input that the step's transcript shows, if some of it was cached.
-    input_with_cache: int = 0
+    transcript: Transcript | None = None
+    # On run.started. `prior` was spent by earlier runs; `opening` is what of it the window counts.
+    budget: Budget = NO_BUDGET
+    prior: Amounts = NOTHING
+    opening: Amounts = NOTHING
     # On run.completed: its `budget_total`, as a spend.
     total: Any = None
 
 
-class _Step(NamedTuple):
-    model: Any = None
-    is_deterministic: bool = False
-    needs: Any = None
-
-
 @dataclass(slots=True)
 class _Run:
-    steps: dict[str, _Step] = field(default_factory=dict)
+    # Each step's model, whether it is deterministic, and its needs.
+    steps: dict[str, tuple[Any, bool, Any]] = field(default_factory=dict)
     is_priced_by_the_worker: bool = False
     started_ms: dict[str, Any] = field(default_factory=dict)
+
+
+_NO_EXTRAS = Extras()
+_NO_STEP = (None, False, None)
 
 
 def plain_entries(values: Iterable[Numbered], source: str = "journal") -> Iterator[Numbered]:
@@ -97,59 +105,64 @@ def too_many_open_runs(file: str, line: int) -> InputError:
 
 
 def _translate(envelope: Entry, runs: dict[str, _Run]) -> Entry:
-    kind, payload = envelope["entry_type"], _dict(envelope.get("payload"))
-    run_id, step_id, at_ms = map(envelope.get, ("run_id", "step_id", "at_ms"))
+    get = envelope.get
+    kind, run_id, at_ms = envelope["entry_type"], get("run_id"), get("at_ms")
     entry: Entry = {"type": kind, "at_ms": at_ms, ENVELOPE: _NO_EXTRAS}
     if run_id is not None:
         entry["run_id"] = run_id
-    key, attempt = str(run_id), f"{step_id} {envelope.get('attempt')}"
-    if kind == "run.spawned":
-        spec = _dict(payload.get("spec"))
+    if kind == "step.attempt.started":
+        run = runs.get(str(run_id)) or runs.setdefault(str(run_id), _Run())
+        entry["type"], entry["id"] = "step.spawned", get("step_id")
+        entry["needs"] = run.steps.get(str(entry["id"]), _NO_STEP)[2]
+        run.started_ms[f"{entry['id']} {get('attempt')}"] = at_ms
+    elif kind == "step.completed":
+        run, entry["id"] = runs.get(str(run_id)) or _Run(), get("step_id")
+        started_ms = run.started_ms.pop(f"{entry['id']} {get('attempt')}", None)
+        _complete(entry, _dict(get("payload")), run, started_ms)
+    elif kind == "run.spawned":
+        spec = _dict(_dict(get("payload")).get("spec"))
         budget = spec.get("budget")
         is_frozen = not isinstance(budget, dict) or budget.get("pricing") == "frozen"
-        runs[key] = _Run(_steps(spec.get("steps")), not is_frozen)
+        runs[str(run_id)] = _Run(_steps(spec.get("steps")), not is_frozen)
         entry |= {"type": "run.started", "flow": spec.get("name"), ENVELOPE: _start(budget, at_ms)}
-    elif kind == "step.attempt.started":
-        run = runs.get(key) or runs.setdefault(key, _Run())
-        run.started_ms[attempt] = at_ms
-        needs = run.steps.get(str(step_id), _Step()).needs
-        entry |= {"type": "step.spawned", "id": step_id, "needs": needs}
-    elif kind == "step.completed":
-        run = runs.get(key) or _Run()
-        entry |= _completion(step_id, payload, run, at_ms, run.started_ms.pop(attempt, None))
-    elif kind == CHARGE:
-        entry["spend"] = _as_spend(payload.get("budget"))
     elif kind == "run.completed":
-        runs.pop(key, None)
+        runs.pop(str(run_id), None)
+        payload = _dict(get("payload"))
         entry["completionReason"] = payload.get("completionReason")
         entry[ENVELOPE] = Extras(total=_as_spend(payload.get("budget_total")))
+    elif kind == CHARGE:
+        entry["spend"] = _as_spend(_dict(get("payload")).get("budget"))
     return entry
 
 
-_NO_EXTRAS = Extras()
-
-
-def _steps(given: object) -> dict[str, _Step]:
+def _steps(given: object) -> dict[str, tuple[Any, bool, Any]]:
     """As in our own journals, steps have `needs` only if they are not simply one after another."""
-    steps = list(map(_dict, given)) if isinstance(given, list) else []
-    ids = [str(step.get("id")) for step in steps]
-    needs = [step.get("depends_on") for step in steps]
-    is_chain = all(
-        isinstance(each, list) and before in each
-        for before, each in zip(ids, needs[1:], strict=False)
-    )
-    return {
-        id: _Step(
-            step.get("model"), step.get("type") == "deterministic", None if is_chain else each
-        )
-        for id, step, each in zip(ids, steps, needs, strict=True)
-    }
+    steps, before, is_chain = {}, None, True
+    for step in map(_dict, given) if isinstance(given, list) else ():
+        id, needs = str(step.get("id")), step.get("depends_on")
+        steps[id] = step.get("model"), step.get("type") == "deterministic", needs
+        is_chain = is_chain and (before is None or isinstance(needs, list) and before in needs)
+        before = id
+    return {id: (step[0], step[1], None) for id, step in steps.items()} if is_chain else steps
 
 
 def _start(header: object, at_ms: Any) -> Extras:
     if not isinstance(header, dict):
         return _NO_EXTRAS
-    window = "day" if header.get("window") == "day" else "run"
+    limits = {key: value for key, value in header.items() if key != "prior_spend"}
+    try:
+        budget = _remembered_budget(**limits)
+    except TypeError:  # It has a list or an object.
+        budget = _budget(**limits)
+    if not (brought := _dict(header.get("prior_spend"))):
+        return Extras(budget=budget)
+    prior, day = exact_amounts(_as_spend(brought)) or NOTHING, brought.get("day")
+    is_dated = header.get("window") == "day" and is_number(day) and is_number(at_ms)
+    is_stale = is_dated and day != at_ms // DAY_MS
+    return Extras(budget=budget, prior=prior, opening=NOTHING if is_stale else prior)
+
+
+def _budget(**header: Any) -> Budget:
     given = {
         dimension: _number(header[key])
         for key, dimension in _DIMENSIONS.items()
@@ -159,52 +172,58 @@ def _start(header: object, at_ms: Any) -> Extras:
     if given:
         flaw = None if len(amounts) == len(given) else "header.values"
     else:  # A key that we do not know may be a newer kind of limit.
-        is_empty = header.keys() <= {*_DIMENSIONS, "pricing", "window", "prior_spend"}
+        is_empty = header.keys() <= {*_DIMENSIONS, "pricing", "window"}
         flaw = "header.invalid" if is_empty else LEFT_OPEN
-    limit = AnyLimit(window=window).with_amounts(amounts) if amounts else None
-    brought = _dict(header.get("prior_spend"))
-    prior, day = exact_amounts(_as_spend(brought)) or NOTHING, brought.get("day")
-    is_stale = window == "day" and day is not None and is_number(at_ms) and day != at_ms // DAY_MS
-    return Extras(Budget(header, Reading(limit, flaw)), prior, NOTHING if is_stale else prior)
+    limit = AnyLimit(window="day" if header.get("window") == "day" else "run")
+    return Budget(header, Reading(limit.with_amounts(amounts) if amounts else None, flaw))
 
 
-def _completion(step_id: object, payload: Entry, run: _Run, at_ms: Any, started_ms: Any) -> Entry:
+_remembered_budget = functools.lru_cache(maxsize=1000, typed=True)(_budget)
+
+
+def _complete(entry: Entry, payload: Entry, run: _Run, started_ms: Any) -> None:
     """Tokens and dollars are in `budget`; `spend` repeats them, and adds the time."""
-    step, restated = run.steps.get(str(step_id), _Step()), payload.get("spend")
-    is_timed = is_amount("dollars", at_ms) and is_amount("dollars", started_ms)
-    elapsed_ms = max(round(at_ms - started_ms), 0) if is_timed else 0
-    spend = _as_spend(payload.get("budget"), _dict(restated).get("wallclock_ms", elapsed_ms))
+    get = payload.get
+    cost, restated, reason = get("budget"), get("spend"), get("completionReason")
+    if (ms := _dict(restated).get("wallclock_ms")) is None:
+        is_timed = is_amount("dollars", entry["at_ms"]) and is_amount("dollars", started_ms)
+        ms = max(round(entry["at_ms"] - started_ms), 0) if is_timed else 0
+    entry["spend"] = spend = restated if cost is None else _as_spend(cost, ms)
+    if _dict(cost).get("dollars_unmetered") is True:
+        entry["usage_unknown"] = True
+    if reason is not None and (disposition := get("disposition")) != "park":
+        entry["status"] = "success" if reason == "success" and disposition != "retry" else "failed"
     # A reused step has a copy of the transcript, and used nothing.
-    is_reused, reason = payload.get("reused_from") is not None, payload.get("completionReason")
-    all_input, read, written = (0, 0, 0) if is_reused else _transcript_input(payload)
-    if (read or written) and isinstance(spend, dict) and spend["tokens_input"] == all_input:
-        spend |= {"tokens_cache_read": read, "tokens_cache_write": written}
-    is_settled = reason is not None and payload.get("disposition") != "park"
-    has_succeeded = reason == "success" and payload.get("disposition") != "retry"
-    return {
-        "id": step_id,
-        "status": ("success" if has_succeeded else "failed") if is_settled else None,
-        "spend": restated if spend is None else spend,
-        "model": step.model,
-        "usage_unknown": _dict(payload.get("budget")).get("dollars_unmetered") is True,
-        ENVELOPE: Extras(
-            restated=restated,
-            is_deterministic=step.is_deterministic,
-            is_priced_by_the_worker=run.is_priced_by_the_worker,
-            # An excerpt, which has no spec, may leave the starts out.
-            owes_a_start=bool(run.steps) and not is_reused and reason != "canceled",
-            input_with_cache=all_input if read or written else 0,
-        ),
-    }
+    is_reused = get("reused_from") is not None
+    transcript = None if is_reused else _transcript(payload)
+    if transcript and (transcript.read or transcript.written):
+        tokens_input, read, written, _ = transcript
+        if _dict(spend).get("tokens_input") == tokens_input:
+            entry["spend"] = spend | {"tokens_cache_read": read, "tokens_cache_write": written}
+    # An excerpt, which has no spec, may leave the starts out.
+    owes_a_start = bool(run.steps) and not is_reused and reason != "canceled"
+    entry["model"], is_deterministic, _ = run.steps.get(str(entry["id"]), _NO_STEP)
+    entry[ENVELOPE] = Extras(
+        restated, is_deterministic, run.is_priced_by_the_worker, owes_a_start, transcript
+    )
 
 
-def _transcript_input(payload: Entry) -> tuple[int, int, int]:
-    """All input, cache reads and cache writes."""
-    result = _dict(_dict(_dict(payload.get("trajectory_tail")).get("transcript")).get("result"))
-    counts = map(_dict(result.get("usage")).get, ("input", "cache_read", "cache_creation"))
-    reported, read, written = (count if type(count) is int else 0 for count in counts)
+def _transcript(payload: Entry) -> Transcript | None:
+    try:
+        result = payload["trajectory_tail"]["transcript"]["result"]
+        get = result["usage"].get
+        tokens, read, written = (
+            get("input") or 0,
+            get("cache_read") or 0,
+            get("cache_creation") or 0,
+        )
+    except (KeyError, TypeError, AttributeError):
+        return None
+    if not (type(tokens) is type(read) is type(written) is int):
+        return None
     # Claude reports cached input beside its input count; Codex reports it inside.
-    return reported + (read + written) * (result.get("provider") != "codex"), read, written
+    tokens += (read + written) * (result.get("provider") != "codex")
+    return Transcript(tokens, read, written, result.get("total_cost_usd"))
 
 
 def _as_spend(cost: object, wallclock_ms: object = 0) -> Any:
@@ -220,9 +239,10 @@ def _as_spend(cost: object, wallclock_ms: object = 0) -> Any:
 
 
 def _number(value: object) -> object:
-    with contextlib.suppress(ValueError):
+    try:
         return float(value) if isinstance(value, str) else value
-    return value
+    except ValueError:
+        return value
 
 
 def _dict(value: object) -> Entry:

@@ -15,7 +15,8 @@ from pytest_flowbudget._values.json_text import (
 )
 
 LONGEST_LINE = 4 * 2**20
-_CHUNK = 2**18
+# Small, since many files may be open together.
+_CHUNK = 2**14
 
 # Told the number of a last line that was cut short.
 OnTornLine = Callable[[int], None]
@@ -43,35 +44,36 @@ def json_values(
 def _json_lines(
     name: str, chunk: str, text: TextIO, on_torn_line: OnTornLine | None
 ) -> Iterator[Numbered]:
-    scan = STRICT_DECODER.scan_once  # type: ignore[attr-defined]
-    number, rest = 0, ""
+    done = 0
     while chunk:
-        *lines, rest = (rest + chunk).split("\n")
-        for line in lines:
-            number += 1
-            # The quick way, for a short line with no space around it. Any other goes the long way.
-            if len(line) <= 2 * DEEPEST_NESTING or _is_shallow(line):
-                try:
-                    value, end = scan(line, 0)
-                    if end == len(line):
-                        yield number, value
-                        continue
-                except (ValueError, StopIteration):
-                    pass
-            if line.strip():
-                yield number, parse_line(name, number, line)
-        if len(rest) > LONGEST_LINE:
-            raise _too_long(name, number + 1)
-        chunk = text.read(_CHUNK)
-    if rest.strip():
-        if on_torn_line and number and _is_cut_short(rest):
-            on_torn_line(number + 1)
+        *lines, rest = (chunk + text.readline(LONGEST_LINE + 1)).split("\n")
+        if values := _all_at_once(lines):
+            yield from enumerate(values, done + 1)
         else:
-            yield number + 1, parse_line(name, number + 1, rest)
+            numbered = enumerate(lines, done + 1)
+            yield from ((n, parse_line(name, n, line)) for n, line in numbered if line.strip())
+        done += len(lines)
+        if len(rest) > LONGEST_LINE:
+            raise _too_long(name, done + 1)
+        if rest.strip():
+            if on_torn_line and done and _is_cut_short(rest):
+                on_torn_line(done + 1)
+            else:
+                yield done + 1, parse_line(name, done + 1, rest)
+            return  # If a writer is still at this line, what it adds is no line of its own.
+        chunk = text.read(_CHUNK)
 
 
-def _is_shallow(line: str) -> bool:
-    return len(line) <= LONGEST_LINE and line.count("{") + line.count("[") <= DEEPEST_NESTING
+def _all_at_once(lines: list[str]) -> list[Any]:
+    """The quick way. It gives nothing if any line is blank or wrong."""
+    for line in lines:
+        if len(line) > 2 * DEEPEST_NESTING and (len(line) > LONGEST_LINE or is_too_deep(line)):
+            return []
+    try:
+        values: list[Any] = STRICT_DECODER.decode("[" + ",\n".join(lines) + "]")
+    except (ValueError, RecursionError):
+        return []
+    return values if len(values) == len(lines) else []
 
 
 def parse_line(name: str, number: int, line: str) -> Any:

@@ -1,6 +1,5 @@
 """One run's events, put through the rules that the checks use."""
 
-from dataclasses import replace
 from typing import Any
 
 from pytest_flowbudget._audit.books import Books, Row, label
@@ -19,21 +18,6 @@ from pytest_flowbudget._values.text import brief
 
 
 class AuditedRun:
-    # Defaults live on the class, which makes a new run cheap.
-    has_started = was_resumed = has_needs = has_overlapped = lacks_spend = has_forgotten = False
-    # What earlier runs spent, by this one's account.
-    prior = NOTHING
-    # The time of attempts that overlapped, where the gate need not have counted it.
-    uncounted_ms = 0
-    last_step: object = None
-    # The limit that a refusal gave, for a run with no header.
-    refused_under: Budget | None = None
-    reported: frozenset[str] = frozenset()
-    # A later run.completed may replace an earlier one, so its findings wait until the run closes.
-    reason: object = None
-    has_ended = False
-    ending_findings: tuple[tuple[str, str, int, str], ...] = ()
-
     def __init__(
         self,
         books: Books,
@@ -50,16 +34,32 @@ class AuditedRun:
         self.order = JournalOrder(may_need_waits=True)
         # With no header, they wait for a refusal to give the limit.
         self.events: list[AttemptStarted | SpendBooked] | None = [] if budget is NO_BUDGET else None
+        self.has_started = self.was_resumed = self.has_needs = self.has_overlapped = False
+        self.lacks_spend = self.has_forgotten = self.has_ended = False
+        # What earlier runs spent, by this one's account.
+        self.prior = NOTHING
+        # The time of attempts that overlapped: what the gate's totals still have, and the rest.
+        self.overlapped_ms = self.uncounted_ms = 0
+        self.last_step: object = None
+        # The limit that a refusal gave, for a run with no header.
+        self.refused_under: Budget | None = None
+        self.reported: tuple[str, ...] = ()
+        # A later run.completed may replace an earlier one, so its findings wait for `close`.
+        self.reason: object = None
+        self.ending_findings: tuple[tuple[str, str, int, str], ...] = ()
 
-    def started(self, event: AttemptStarted, entry: Entry, file: str, line: int) -> None:
-        order, needs = self.order, entry.get("needs")
+    def started(self, entry: Entry, at_ms: int | None, file: str, line: int) -> None:
+        order, step, needs = self.order, entry.get("id"), entry.get("needs")
         if type(needs) is list:
-            self.has_needs, event.needs = True, needs
+            self.has_needs = True
             for needed in needs:
                 if type(needed) is not str:
-                    event.needs = ()
-        if type(event.step) is str and event.step in order.statuses:
-            self._note_again(event.step, entry)
+                    needs = ()
+        else:
+            needs = ()
+        if type(step) is str and step in order.statuses:
+            self._note_again(step, entry)
+        event = AttemptStarted(step, at_ms, needs)
         if finding := order.started(event):
             self._out_of_order(finding, event, file, line)
         if self.events is not None:
@@ -103,15 +103,18 @@ class AuditedRun:
             self.lacks_spend = True
         elif order.open:
             self.has_overlapped = True
-            if self.budget.limits_time:
-                # Attempts that end with no other running cannot have overlapped one another.
-                ms = event.amounts.wallclock_ms
-                gate.window.add_perhaps(Amounts(wallclock_ms=ms))
-                event = replace(event, amounts=event.amounts._replace(wallclock_ms=0))
-                self.uncounted_ms += ms
+            self.overlapped_ms += event.amounts[3]
         gate.booked(event)
         if gate.crossing:
+            self._doubt_overlapped_time()
             self.watch_the_day(file, line)
+
+    def _doubt_overlapped_time(self) -> None:
+        """It need not add up. Attempts that end with no other running cannot have overlapped."""
+        if self.budget.limits_time and self.overlapped_ms:
+            window = self.gate.window
+            window.doubt(Amounts(wallclock_ms=self.overlapped_ms), window.day)
+            self.uncounted_ms, self.overlapped_ms = self.uncounted_ms + self.overlapped_ms, 0
 
     def watch_the_day(self, file: str, line: int) -> None:
         if (day := self.gate.window.day) and self.gate.window.is_by_day:
@@ -137,11 +140,17 @@ class AuditedRun:
 
     def _once(self, requirement: str, message: str, file: str, line: int) -> None:
         if requirement not in self.reported:
-            self.reported |= {requirement}
+            self.reported += (requirement,)
             self.books.find(requirement, file, line, message)
 
-    def resumed(self, at_ms: int | None) -> None:
-        self.was_resumed = True
+    def resumed(self, at_ms: int | None, budget: Budget = NO_BUDGET) -> None:
+        """It may have been given another amount to go on with."""
+        self.was_resumed, self.has_ended, self.reason = True, False, None
+        self.ending_findings = ()
+        old, new = self.budget.limit, budget.limit
+        if old and new and old.window == new.window == "run":
+            self.budget, self.gate.boundary = budget, budget.boundary
+            self._doubt_overlapped_time()
         self.order.resumed()
         self.gate.resumed(RunResumed(at_ms))
 
@@ -169,7 +178,9 @@ class AuditedRun:
         budget = self.refused_under or self.budget
         if budget.limit is None or window.is_by_day and not window.day:
             books.runs_without_limit += 1
-        elif self.refused_under or self.gate.crossing and not window.is_by_day:
+        elif (
+            self.refused_under or not window.is_by_day and (self.gate.crossing or self.was_resumed)
+        ):
             books.note_totals(
                 budget.limit, self.began.opening.plus(self.own_spend()), self._place()
             )

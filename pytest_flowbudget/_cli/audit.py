@@ -115,7 +115,10 @@ def _limits_passed(result: dict[str, Any]) -> Iterator[str]:
     if unknown := result["runs_without_limit"]:
         yield f"{counted(unknown, 'run')} with no limit to go by"
     if not result["over_limit"] and unknown < result["run_count"]:
-        yield "no limit was passed" + " by the others" * bool(unknown)
+        doubts = ("steps_without_spend", "steps_with_unknown_usage", "steps_booked_too_low")
+        by_whom = " by the others" * bool(unknown)
+        is_short = any(result[doubt] for doubt in doubts)
+        yield f"no limit was passed{by_whom}" + ", but not all spend was booked" * is_short
 
 
 def _caveats(result: dict[str, Any]) -> Iterator[str]:

@@ -57,11 +57,14 @@ def _limit_flaws(claimed: Mapping[str, Any], limit: Limit) -> Iterator[RefusalFl
         value, amount = claimed.get(field), limit.amounts.get(dimension)
         if value is None:
             continue
+        is_readable = amount is not None and is_amount(field, value)
+        if is_readable and in_units(field, value) == amount:
+            continue
         wanted = "none" if amount is None else show(dimension, amount)
         message = f"the refusal's limit.{field} is {brief(value)}, but the header has {wanted}"
-        if amount is None or not is_amount(field, value):
+        if not is_readable:
             yield RefusalFlaw("shape", message)
-        elif in_units(field, value) != amount:
+        else:
             yield RefusalFlaw("limit", message, dimension, in_units(field, value))
     if claimed.get("window") not in (None, limit.window):
         window = brief(claimed["window"])
@@ -71,12 +74,12 @@ def _limit_flaws(claimed: Mapping[str, Any], limit: Limit) -> Iterator[RefusalFl
 def _totals_flaws(claimed: Mapping[str, Any], totals: Span) -> Iterator[RefusalFlaw]:
     for field, least, most in zip(SPEND_FIELDS, totals.least, totals.most, strict=True):
         value = claimed.get(field)
-        if value is None:
+        if value is None or is_amount(field, value) and least <= in_units(field, value) <= most:
             continue
         message = f"the refusal's totals.{field} is {brief(value)}, not {show_field(field, least)}"
         if not is_amount(field, value):
             yield RefusalFlaw("shape", message)
-        elif not least <= in_units(field, value) <= most:
+        else:
             dimension = next(d for d, fields in FIELDS_OF_DIMENSION.items() if field in fields)
             whole = totals.least.of(dimension) - least + in_units(field, value)
             yield RefusalFlaw("totals", message, dimension, whole)

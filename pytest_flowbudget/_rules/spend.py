@@ -13,7 +13,7 @@ def shape_flaw(event: SpendBooked) -> str | None:
 
 def cached_tokens(event: SpendBooked) -> tuple[int, int]:
     """The reads and the writes that a well-formed spend shows."""
-    read, write = (event.spend.get(field) for field in CACHE_FIELDS)
+    read, write = map(event.spend.get, CACHE_FIELDS)
     return (int(read) if is_amount("", read) else 0, int(write) if is_amount("", write) else 0)
 
 

@@ -61,14 +61,15 @@ class Window:
         first_day, earlier = self._steps.pop(step, (day, NOTHING))
         if not ok:
             self._steps[step] = (first_day, earlier.plus(spent))
-        add_to(self.run_totals, spent)
+        plain = spent[:]  # Far quicker to index than a named tuple, and an audit adds millions.
+        add_to(self.run_totals, plain)
         if day is None or at_ms is None:
             return None
         self._days.note_charge(self._flow, at_ms)
-        add_to(day.most, spent)
+        add_to(day.most, plain)
         if first_day is day and day.start_ms < day.end_ms:
             if self.is_by_day:
-                add_to(self.totals, spent)
+                add_to(self.totals, plain)
                 self._other_day, self.ceiling = None, day.most
             return day
         # A step that spans midnight may be counted on either day, earlier attempts and all.
@@ -115,7 +116,7 @@ class Window:
         return Span(Amounts(*map(math.floor, least)), Amounts(*map(math.ceil, most)))
 
 
-def add_to(totals: list[int], spent: Amounts) -> None:
+def add_to(totals: list[int], spent: tuple[int, ...]) -> None:
     totals[0] += spent[0]
     totals[1] += spent[1]
     totals[2] += spent[2]

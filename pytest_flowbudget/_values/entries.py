@@ -20,15 +20,19 @@ FIELDS_OF_DIMENSION = {
 LIMIT_FIELD = {"dollars": "dollars", "tokens": "tokens", "wallclock": "wallclock_ms"}
 ENDINGS = ("success", "step_failed", "budget_exceeded")
 _LARGEST_AMOUNT = 1e30
+# The first two only save time.
+_NUMBERS = (int, float, numbers.Real, Decimal)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool)
+    return isinstance(value, _NUMBERS) and not isinstance(value, bool)
 
 
 def is_amount(field: str, value: Any) -> bool:
     """As in JSON Schema, 12.0 is an integer."""
+    if type(value) is int:
+        return 0 <= value < _LARGEST_AMOUNT
     if not is_number(value) or value != value or not 0 <= value < _LARGEST_AMOUNT:
         return False
     return field == "dollars" or value == math.floor(value)

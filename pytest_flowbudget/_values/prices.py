@@ -38,6 +38,12 @@ class PriceTable:
             model: (int(pair[0] * self.grain), int(pair[1] * self.grain))
             for model, pair in rates.items()
         }
+        # Whole numbers are far quicker than fractions, so cache rates have a grain of their own.
+        self._fine_rates = {
+            model: _over_one_denominator(*prices[model], *pair)
+            for model, pair in self.cache_prices.items()
+            if model in prices
+        }
 
     def __contains__(self, model: object) -> bool:
         return model in self.rates_per_grain
@@ -46,13 +52,12 @@ class PriceTable:
         self, model: str, tokens_in: int, tokens_out: int, cache_read: int = 0, cache_write: int = 0
     ) -> tuple[int, int]:
         """The floor and the ceiling of the cost. The cached tokens are part of `tokens_in`."""
-        input_rate, output_rate = self.rates_per_grain[model]
-        cost: Fraction | int = tokens_in * input_rate + tokens_out * output_rate
-        if (cache_read or cache_write) and model in self.cache_prices:
-            read_rate, write_rate = map(_simplest_fraction, self.cache_prices[model])
-            cost += (cache_read * read_rate + cache_write * write_rate) * self.grain
-            cost -= (cache_read + cache_write) * input_rate
-        floor, rest = divmod(cost, self.grain)
+        if (cache_read or cache_write) and model in self._fine_rates:
+            grain, input_rate, output_rate, read_rate, write_rate = self._fine_rates[model]
+            cost = cache_read * (read_rate - input_rate) + cache_write * (write_rate - input_rate)
+        else:
+            grain, (input_rate, output_rate), cost = self.grain, self.rates_per_grain[model], 0
+        floor, rest = divmod(cost + tokens_in * input_rate + tokens_out * output_rate, grain)
         return floor, floor + bool(rest)
 
 
@@ -86,6 +91,13 @@ def _rate(value: str | float) -> Decimal:
         raise ValueError
     # Twelve digits drop the noise of a float such as 2.5e-06 * 1e6.
     return Decimal(f"{float(value):.12g}")
+
+
+def _over_one_denominator(*rates: Decimal) -> tuple[int, ...]:
+    """The denominator, then each numerator."""
+    fractions = list(map(_simplest_fraction, rates))
+    denominator = math.lcm(*(rate.denominator for rate in fractions))
+    return denominator, *(int(rate * denominator) for rate in fractions)
 
 
 def _simplest_fraction(rate: Decimal) -> Fraction:

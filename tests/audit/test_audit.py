@@ -5,50 +5,12 @@ import json
 import sys
 
 import pytest
+from sample_journals import HOUR, NOON, SPEND, audit, lines, refused, run
 
 from pytest_flowbudget._audit import auditing, json_source
 from pytest_flowbudget.engine import Attempt, Engine
 
-NOON = 1768478400000  # 2026-01-15T12:00Z
-HOUR = 3_600_000
-SPEND = {"tokens_input": 10_000, "tokens_output": 2000, "dollars": 0.06, "wallclock_ms": 5}
-
-
-def run(steps, budget=None, *, id="r1", at=NOON, reason="success", spend=SPEND, **ending):
-    common = {"run_id": id, "at_ms": at}
-    entries = [{"type": "run.started", "flow": "f", **({"budget": budget} if budget else {})}]
-    for n in range(1, steps + 1):
-        completed = {"type": "step.completed", "id": f"s{n}", "model": "claude-sonnet-4-6"}
-        entries += [{"type": "step.spawned", "id": f"s{n}"}, completed | {"spend": spend}]
-    entries.append({"type": "run.completed", "completionReason": reason, **ending})
-    return [entry | common for entry in entries]
-
-
-def refused(steps, budget, total, limit, **options):
-    refusal = {"kind": "budget_exceeded", "totals": {"dollars": total}, "limit": {"dollars": limit}}
-    return run(steps, budget, reason="budget_exceeded", refusal=refusal, **options)
-
-
-def lines(entries):
-    return "".join(json.dumps(entry) + "\n" for entry in entries)
-
-
-@pytest.fixture
-def audit(flowbudget, tmp_path):
-    def audit(*journals, options=("--zone", "UTC")):
-        for number, journal in enumerate(journals):
-            text = lines(journal) if isinstance(journal, list) else journal
-            (tmp_path / f"{number}.jsonl").write_bytes(
-                text if isinstance(text, bytes) else text.encode()
-            )
-        ran = flowbudget("audit", *(f"{n}.jsonl" for n in range(len(journals))), "--json", *options)
-        ran.report = json.loads(ran.stdout or "{}")
-        ran.found = [
-            (f["requirement"], f["file"], f["line"]) for f in ran.report.get("findings", [])
-        ]
-        return ran
-
-    return audit
+__all__ = ["audit"]
 
 
 def test_a_right_journal_is_clean_and_adds_up(audit):
@@ -280,3 +242,27 @@ def test_equal_steps_on_one_line(audit):
     entries = run(1) + [{k: v for k, v in e.items() if k != "model"} for e in run(1)]
 
     assert audit(json.dumps(entries)).status == 0
+
+
+def test_times_may_be_written_as_floats(audit):
+    journal = run(1, "$0.10/day") + run(2, "$0.10/day", id="r2", at=NOON + HOUR)
+    whole = audit(journal)
+
+    assert whole.broken == ["window.day"]
+    assert audit([e | {"at_ms": float(e["at_ms"])} for e in journal]).report == whole.report
+
+
+@pytest.mark.parametrize(("factor", "unit"), [(0.001, "seconds"), (1000, "microseconds")])
+def test_times_in_another_unit_are_named(audit, factor, unit):
+    by_day, by_run = (audit(run(1, limit, at=NOON * factor)) for limit in ("$1/day", "$1/run"))
+
+    assert (by_day.status, by_run.status) == (2, 0)
+    assert "0.jsonl:1: at_ms is " in by_day.stderr
+    assert f"looks like {unit}" in by_day.stderr
+    assert f"looks like {unit}" in by_run.gaps["window.day"]
+
+
+def test_a_day_limit_needs_times(audit):
+    ran = audit(run(3, "$0.10/day", at=None))
+
+    assert (ran.report["runs_without_limit"], "no at_ms" in ran.gaps["window.day"]) == (1, True)

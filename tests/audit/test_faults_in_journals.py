@@ -2,7 +2,6 @@
 
 import functools
 import json
-import os
 
 import pytest
 from subjects import FAULTY, LEGAL, name_of
@@ -14,68 +13,76 @@ from pytest_flowbudget._harness.context import Settings
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._kinds import KINDS
+from pytest_flowbudget._kinds.flow.driver import drive
+from pytest_flowbudget._kinds.steps.context import StepContext
 from pytest_flowbudget._kinds.steps.driver import observe
-from pytest_flowbudget._kinds.steps.runner import ScenarioRunner
 from pytest_flowbudget._running.catalog import checks_for
 from pytest_flowbudget._running.runner import Runner
+from pytest_flowbudget._values.errors import Unsupported
 
-pytestmark = [pytest.mark.long, pytest.mark.usefixtures("scratch_in_memory")]
+pytestmark = pytest.mark.usefixtures("scratch_in_memory")
 ENGINES = [subject for subject in LEGAL if hasattr(subject, "run_flow")]
-# The engines take turns at the scenarios. In the long form, each gets them all.
-SHARES = 1 if os.environ.get("FLOWBUDGET_LONG") else 4
+SHOWING = [subject for subject in FAULTY if vars(subject).get("shows_in_journal")]
 
 
 @functools.cache
-def fixed_scenarios():
-    """Each with the requirements of its check."""
-    tried, trial, found = [], ScenarioRunner.trial, []
+def on_the_reference():
+    """Each scenario of the fixed checks, as it was played, with the requirements of its checks."""
+    played, examine = {}, StepContext.examine
+
+    def noting(context, scenario):
+        result = examine(context, scenario)
+        played.setdefault(repr(scenario), (result, set()))[1].update(check.requirements)
+        return result
+
     runner = Runner(Implementation(reference, "reference", KINDS), Settings(), 60)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            ScenarioRunner, "trial", lambda lab, each: tried.append(each) or trial(lab, each)
-        )
+        patch.setattr(StepContext, "examine", noting)
         for check in checks_for(["flow"]):
             if not check.is_generated:
                 runner.run(check)
-                found += [(scenario, check.requirements) for scenario in tried]
-                tried.clear()
-    return found
+    return list(played.values())
 
 
-def findings(subject, scenarios):
-    implementation = Implementation(subject, subject.__name__, KINDS)
-    sandbox = Sandbox(implementation, 60)
+def findings(adapter, scenarios):
+    implementation = Implementation(adapter, adapter.__name__, KINDS)
+    subject, sandbox = KINDS["flow"].subject(implementation), Sandbox(implementation, 60)
     try:
-        for scenario, _ in scenarios:
-            if implementation.supports(*scenario.features(implementation.prices)):
-                yield from audit(
-                    scenario, list(journal_of(observe(sandbox, scenario))), implementation.prices
-                )
+        for scenario in scenarios:
+            try:
+                records = observe(sandbox, subject, drive, subject.fit(scenario))
+            except Unsupported:
+                continue
+            zone = {"local": scenario.zone, "utc": "UTC"}.get(subject.design.day_window)
+            # The audit knows only calendar days.
+            if zone or not any(run.at_ms for run in scenario.runs):
+                yield from audit(scenario, records, zone or scenario.zone, subject.prices)
     finally:
         sandbox.sweep()
 
 
-def audit(scenario, entries, prices):
+def audit(scenario, records, zone, prices=None):
     """A journal that gives no header gets --budget, if its runs are whole and all alike."""
-    first, budget = scenario.runs[0], None
+    entries, first, budget = list(journal_of(records)), scenario.runs[0], None
     if first.limit and not any("budget" in entry for entry in entries):
         if any(
             (r.name, r.limit, r.kill_at) != (first.name, first.limit, None) for r in scenario.runs
         ):
             return []
         budget = budget_of(first.header)
-    auditor = Auditor(budget, scenario.zone, prices)
+    auditor = Auditor(budget, zone, prices)
     auditor.judge("journal", enumerate(entries, 1))
-    return auditor.finish().findings
+    return [finding | {"entries": entries} for finding in auditor.finish().findings]
 
 
-def journal_of(observations):
-    for seen in observations:
-        entries = json.loads(json.dumps(seen.journal, default=plain))
-        spawns = [n for n, entry in enumerate(entries) if entry["type"] == "step.spawned"]
-        if seen.killed:
-            last = seen.run.plan()[seen.run.kill_at - 1][0].id
-            entries = entries[: next(n for n in spawns if entries[n]["id"] == last) + 1]
+def journal_of(records):
+    """Without what a killed engine wrote on its way out."""
+    for record in records:
+        entries = json.loads(json.dumps(record.journal, default=plain))
+        if record.killed:
+            last = record.run.plan()[record.run.kill_at - 1][0].id
+            spawns = (n for n, e in enumerate(entries) if e["type"] == "step.spawned")
+            entries = entries[: next((n + 1 for n in spawns if entries[n]["id"] == last), 0)]
         yield from entries
 
 
@@ -83,17 +90,30 @@ def plain(value):
     return dict(value) if hasattr(value, "keys") else float(value)
 
 
-@pytest.mark.parametrize(
-    "subject", [s for s in FAULTY if vars(s).get("shows_in_journal")], ids=name_of
-)
+def first_finding(subject):
+    nearest_first = sorted(on_the_reference(), key=lambda each: subject.breaks not in each[1])
+    return next(findings(subject, (result.scenario for result, _ in nearest_first)), None)
+
+
+def test_the_references_journals_are_clean():
+    written = ""
+    for result, _ in on_the_reference():
+        assert audit(result.scenario, result.records, result.scenario.zone) == []
+        written += repr([record.journal for record in result.records])
+
+    for mark in ("needs", "run.resumed", "crashed", "run.parked", "tokens_cache_read"):
+        assert repr(mark) in written
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("subject", SHOWING, ids=name_of)
 def test_a_fault_that_shows_in_a_journal_is_caught(subject):
-    likeliest_first = sorted(fixed_scenarios(), key=lambda each: subject.breaks not in each[1])
-
-    assert next(findings(subject, likeliest_first), None)
+    assert first_finding(subject)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("subject", ENGINES, ids=name_of)
 def test_a_legal_engines_journals_are_clean(subject):
-    share = fixed_scenarios()[ENGINES.index(subject) % SHARES :: SHARES]
+    scenarios = (result.scenario for result, _ in on_the_reference())
 
-    assert next(findings(subject, share), None) is None
+    assert next(findings(subject, scenarios), None) is None
