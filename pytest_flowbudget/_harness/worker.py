@@ -32,6 +32,8 @@ _LONGEST_STOP_S = 10
 # Between scenarios only the kit runs, unless a thread of the implementation's keeps it from it.
 _LONGEST_IDLE_S = 600
 _MOST_WRITTEN = 50_000_000
+# The records of passed scenarios are kept, and each full collection goes through them all.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 _FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 _STOP = "stop"
 
@@ -170,6 +172,7 @@ class Worker(Generic[_Request, _Answer]):
 
         os.setsid()
         gc.freeze()  # What the parent has dropped is the parent's to finalize.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit._clear()
         backstop.set_deadline = tell_the_parent
         faulthandler.enable(self._dump)
