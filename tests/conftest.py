@@ -9,6 +9,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+import warm_pytest
 
 TESTS = Path(__file__).parent
 # The kit makes and removes a folder for each scenario, which is much quicker in memory.
@@ -56,7 +57,7 @@ class Project:
     """A user's folder, in which commands run as processes of their own."""
 
     def __init__(self, path):
-        self.path = path
+        self.path, self.is_warm = path, False
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "COV_"))}
         self.env = inherited | {"PYTHONPATH": str(TESTS), "COLUMNS": "160"}
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -81,6 +82,8 @@ class Project:
 
     def pytest(self, *arguments, cwd=None):
         self.env["TMPDIR"] = SCRATCH
+        if self.is_warm:
+            return Ran(*warm_pytest.run(list(map(str, arguments)), cwd or self.path, self.env))
         quiet = ["-p", "no:asyncio", "-p", "no:anyio", "-p", "no:pytest_cov"]
         return self.run(sys.executable, "-P", "-m", "pytest", *quiet, *arguments, cwd=cwd)
 
@@ -110,6 +113,12 @@ class Project:
 @pytest.fixture
 def project(tmp_path):
     return Project(tmp_path)
+
+
+@pytest.fixture
+def warm(project):
+    """For tests that need no other plugin, and do not care how the interpreter starts and ends."""
+    project.is_warm = True
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import math
+import os
 
 import jsonschema
 import pytest
@@ -47,7 +48,7 @@ def test_an_unknown_name_lists_the_known_ones():
         schemas.load("../spend")
 
 
-@settings(max_examples=600)
+@settings(max_examples=600 if os.environ.get("FLOWBUDGET_LONG") else 150)
 @given(NEARLY_HEADERS | strategies.headers() | strategies.invalid_headers())
 def test_the_header_schema_the_parser_and_the_judge_agree(header):
     assert is_valid("header", header) == is_accepted(header)

@@ -6,6 +6,7 @@ from subjects import source_of
 
 from pytest_flowbudget._reports.baseline import Baseline
 
+pytestmark = pytest.mark.usefixtures("warm")
 FAULTY = source_of("ClearKeepsTheFiredSignal")
 USE, UPDATE = "--flowbudget-baseline=known.txt", "--flowbudget-baseline-update"
 HEADER = "# flowbudget baseline, format 2\n"

@@ -3,12 +3,14 @@
 import re
 from pathlib import Path
 
+import pytest
 from subjects import source_of
 
 from pytest_flowbudget._harness.checks import QUICK
 from pytest_flowbudget._running.catalog import all_checks
 from pytest_flowbudget._values.text import error_text
 
+pytestmark = pytest.mark.usefixtures("warm")
 MANUAL = (Path(__file__).parents[2] / "docs" / "running.md").read_text()
 LACKING = """
 from implementations.guard import GuardAdapter

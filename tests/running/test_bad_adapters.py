@@ -8,6 +8,7 @@ import pytest
 from pytest_flowbudget._harness.watchdog import Watchdog
 from pytest_flowbudget._values.errors import Halt
 
+pytestmark = pytest.mark.usefixtures("warm")
 SMOKE = Path(__file__).parents[2] / "testdata" / "smoke.scenario.json"
 TALLY = "from implementations.tally import Budget\ncreate_budget = Budget\n"
 FLOW = "from pytest_flowbudget.reference import run_flow as reference\n"
@@ -19,7 +20,7 @@ FLOW = "from pytest_flowbudget.reference import run_flow as reference\n"
         ("import nothing_like_it", "No module named 'nothing_like_it'"),
         ("def broken(:", "SyntaxError"),
         ("raise SystemExit(0)", "importing it failed"),
-        ("x = 1", "none of run_flow, create_guard and create_budget"),
+        ("x = 1", "none of run_flow, create_guard, create_budget, run_agent and connect"),
         ("def runflow(flow, world): ...", "Rename runflow to run_flow?"),
         ("class Mine:\n    def run_flow(self, flow, world): ...", "select it as adapter.py:Mine"),
         ("def run_flow(flow): ...", "run_flow must be callable as run_flow(flow, world)"),

@@ -10,6 +10,7 @@ from subjects import source_of
 
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
+pytestmark = pytest.mark.usefixtures("warm")
 SMOKE = Path(__file__).parents[2] / "testdata" / "smoke.scenario.json"
 TALLY = {"version": 1, "kind": "tally", "max": 100, "operations": [{"op": "start"}]}
 
@@ -80,7 +81,7 @@ def test_how_a_scenario_was_saved_does_not_matter(flowbudget, tmp_path):
             SMOKE.read_text().replace('"flow": {', '"at": "noon", "flow": {'),
             "s.json:7: Invalid isoformat",
         ),
-        (json.dumps(TALLY | {"version": 2}), "needs a newer"),
+        (json.dumps(TALLY | {"version": 3}), "needs a newer"),
         (json.dumps(TALLY | {"operations": [{"op": "abort_parent"}]}), 'needs "parent"'),
         ("[" * 5000, "nested deeper"),
         (" " * 5_000_000, "larger than the limit"),
@@ -112,10 +113,10 @@ def test_explain(flowbudget):
 @pytest.mark.parametrize(
     "node", [[], pytest.param(["--node"], marks=pytest.mark.long)], ids=["python", "node"]
 )
-def test_an_unfilled_scaffold_says_what_to_fill_in(project, kind, node):
+def test_an_unfilled_scaffold_says_what_to_fill_in(project, flowbudget, kind, node):
     if node and not shutil.which("node"):
         pytest.skip("node is not installed")
-    command = project.flowbudget("init", kind, *node).stdout.partition("then run: pytest ")[2]
+    command = flowbudget("init", kind, *node).stdout.partition("then run: pytest ")[2]
     ran = project.pytest(*shlex.split(command), "-k", "invariant_02 or zero_is_a_limit")
 
     assert (ran.status, ": fill in " in ran.stdout) == (1, True)

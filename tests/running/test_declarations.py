@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
 GUARDS = """
 import json, math
 from dataclasses import replace

@@ -13,6 +13,7 @@ from pytest_flowbudget._kinds.tally import TallyKind
 from pytest_flowbudget._running.runner import Runner
 from pytest_flowbudget._values.errors import AdapterError
 
+pytestmark = pytest.mark.usefixtures("warm")
 # One budget in four goes wrong, each time in another way.
 FLAKY = """
 import itertools
@@ -85,6 +86,7 @@ def test_a_test_of_the_users_that_used_it_counts(project):
 @pytest.mark.parametrize("options", [[], pytest.param(["-n", "2"], marks=pytest.mark.long)])
 def test_a_flaky_implementation_fails_with_three_symptoms_at_most(project, options):
     project.write("adapter.py", FLAKY)
+    project.is_warm = not options
     baseline = ["--flowbudget-baseline=known.txt", "--flowbudget-baseline-update"]
     ran = project.kit("adapter.py", "flowbudget/test_tally.py", *baseline, *options)
     failures = [failure for check in ran.checks for failure in check["failures"]]

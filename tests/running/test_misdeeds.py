@@ -10,6 +10,7 @@ import pytest
 from processes import eventually, is_running
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and /proc")
+warm = pytest.mark.usefixtures("warm")
 long = pytest.mark.long
 SMOKE = Path(__file__).parents[2] / "testdata" / "smoke.scenario.json"
 CHECK = "test_acceptance_2_an_expensive_loop_is_stopped_part_way"
@@ -74,9 +75,10 @@ def survivors(project):
         pytest.param("while True: os.write(2, b'x' * 10_000)", "printed more than", marks=long),
     ],
 )
+@warm
 def test_a_misdeed_is_one_error_with_its_stack_and_the_run_goes_on(project, misdeed, message):
     write(project, misdeed)
-    ran = project.kit("adapter.py", *ACCEPTANCE, "--flowbudget-timeout=1", "--timeout=100")
+    ran = project.kit("adapter.py", *ACCEPTANCE, "--flowbudget-timeout=1")
 
     assert (ran.status, ran.verdicts) == (1, {"flow": "fails"})
     assert outcomes(ran) == ["passed", "error", "passed", "passed", "passed"]
@@ -98,10 +100,11 @@ def test_a_crash_under_xdist_is_an_error(project, at_import):
     ("misdeed", "at_import"),
     [
         ("os._exit(0)", THREAD),
-        ("_exit(0)", f"from os import _exit; {THREAD}"),
+        pytest.param("_exit(0)", f"from os import _exit; {THREAD}", marks=long),
         ("ctypes.CDLL(None)._exit(0)", ""),
     ],
 )
+@warm
 def test_an_exit_with_zero_is_no_success(project, misdeed, at_import):
     write(project, misdeed, at_import, when=True)
     for ran in (
@@ -111,6 +114,7 @@ def test_an_exit_with_zero_is_no_success(project, misdeed, at_import):
         assert (ran.status, "exited with status 0" in ran.output) == (1, True)
 
 
+@warm
 def test_nor_is_it_at_import_or_in_a_test_of_the_users(project):
     write(project, "os._exit(0)", when=True)
     project.write("exits.py", "import os; os._exit(0)")
@@ -121,6 +125,7 @@ def test_nor_is_it_at_import_or_in_a_test_of_the_users(project):
     assert (loading.status, "exited with status 0" in loading.stderr) == (4, True)
 
 
+@warm
 def test_a_run_that_is_cut_short_is_no_success(project):
     project.write(
         "conftest.py",
@@ -137,6 +142,7 @@ def test_a_run_that_is_cut_short_is_no_success(project):
     assert ran.report["problems"] == ["the run ended early, with 3 checks still to go"]
 
 
+@warm
 def test_the_adapters_own_threads_keep_working(project):
     write(project, "POOL.submit(int).result()", "POOL = ThreadPoolExecutor(1); POOL.submit(int)", 1)
 
@@ -157,7 +163,7 @@ def test_stuck_in_c_with_no_worker_the_run_ends_with_the_stack(project, tmp_path
 @pytest.mark.parametrize("at_import", ["", pytest.param(THREAD, marks=long)])
 def test_a_stuck_thread_and_a_subprocess_do_not_outlive_the_run(project, at_import):
     write(project, SUBPROCESS + "ThreadPoolExecutor().submit(time.sleep, 600).result()", at_import)
-    ran = project.kit("adapter.py", *ACCEPTANCE, "--flowbudget-timeout=1")
+    ran = project.kit("adapter.py", *ACCEPTANCE, "--flowbudget-timeout=1", "--timeout=100")
 
     assert (ran.status, "adapter: flow fails" in ran.stdout) == (1, True)
     assert eventually(lambda: not survivors(project))
@@ -165,8 +171,8 @@ def test_a_stuck_thread_and_a_subprocess_do_not_outlive_the_run(project, at_impo
 
 @pytest.mark.parametrize(
     ("ending", "command"),
-    [(signal.SIGINT, "pytest"), (signal.SIGTERM, "pytest"), (signal.SIGKILL, "pytest")]
-    + [(signal.SIGTERM, "flowbudget")],
+    [(signal.SIGINT, "pytest"), (signal.SIGTERM, "pytest"), (signal.SIGTERM, "flowbudget")]
+    + [pytest.param(signal.SIGKILL, "pytest", marks=long)],
 )
 def test_a_signal_ends_everything_and_leaves_no_folder(project, tmp_path_factory, ending, command):
     write(project, SUBPROCESS + MUTEX.format("PyDLL"), when=True)
@@ -200,6 +206,7 @@ def test_an_implementation_that_always_hangs_does_not_hang_the_run(project):
 
 
 @pytest.mark.parametrize("capture", ["fd", "sys"])
+@warm
 def test_output_logs_and_warnings_reach_pytest(project, capture):
     write(
         project, "print('SA', 'ID'); logging.error('LOG%s', 'GED'); warnings.warn('CARE' + 'FUL')"
@@ -223,7 +230,7 @@ def test_exit_handlers_of_the_implementation_run_once(project):
     "command",
     [
         "pytest --cov=. --cov-branch --cov-report=",
-        "coverage run -m pytest",
+        pytest.param("coverage run -m pytest", marks=long),
         pytest.param("pytest --cov=. --cov-report= -n 2", marks=long),
     ],
 )

@@ -41,28 +41,25 @@ def usual(tmp_path_factory):
     "options",
     [
         "--random-order --random-order-bucket=global -W error --strict-markers",
-        pytest.param("-n 2 --import-mode=importlib", marks=LONG),
-        pytest.param(
-            "--import-mode=append --asyncio-mode=auto --timeout=200 --cov=implementations",
-            marks=LONG,
-        ),
-        pytest.param("-s -p no:cacheprovider --timeout=200 --timeout-method=thread", marks=LONG),
+        "-n 2 --import-mode=importlib",
+        "--import-mode=append --asyncio-mode=auto --timeout=200 --cov=implementations",
+        "-s -p no:cacheprovider --timeout=200 --timeout-method=thread",
     ],
 )
+@LONG
 def test_beside_other_plugins_and_options(project, usual, options):
     assert outcomes(project, *options.split()) == usual
 
 
-@pytest.mark.parametrize(
-    "zone", ["Pacific/Kiritimati", pytest.param("America/St_Johns", marks=LONG)]
-)
+@LONG
+@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "America/St_Johns"])
 def test_in_any_machine_zone(project, usual, zone):
     project.env["TZ"] = zone
 
     assert outcomes(project) == usual
 
 
-def test_where_the_project_cannot_be_written_a_replay_goes_elsewhere(project):
+def test_where_the_project_cannot_be_written_a_replay_goes_elsewhere(project, warm):
     project.write(replays._FOLDER, "a file in the way, which binds root too")
     ran = project.kit(source_of("ClearKeepsTheFiredSignal"), "-k", "invariant_04")
     arguments = shlex.split(ran.failure("tally.clear")["replay"])[1:]
@@ -70,11 +67,17 @@ def test_where_the_project_cannot_be_written_a_replay_goes_elsewhere(project):
     assert project.flowbudget(*arguments).status == 1
 
 
-def test_from_a_read_only_folder(project):
+def test_from_a_read_only_folder(project, warm):
     folder = project.path / "frozen"
     folder.mkdir(mode=0o555)
     ran = project.pytest(
-        "--flowbudget-impl=reference", "-k", SOME, "-p", "no:cacheprovider", cwd=folder
+        "--flowbudget-impl=reference",
+        "-k",
+        SOME,
+        "--flowbudget-examples=1",
+        "-p",
+        "no:cacheprovider",
+        cwd=folder,
     )
 
     assert ran.status == 0

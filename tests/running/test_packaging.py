@@ -51,6 +51,7 @@ def install_and_check(project, *requirements, python=sys.executable):
         scripts / "pytest",
         "--flowbudget-impl=reference",
         "--flowbudget-report=r.html",
+        "--flowbudget-examples=10",
         cwd=empty,
     )
     assert "reference: flow conforms\nreference: tally conforms" in ran.stdout
@@ -60,6 +61,20 @@ def install_and_check(project, *requirements, python=sys.executable):
         project, scripts / "flowbudget", "run", ROOT / "testdata" / "smoke.scenario.json", cwd=empty
     )
     return scripts
+
+
+def test_every_file_of_the_source_is_named_for_the_wheel():
+    """Packages are listed by hand, since two of them lie outside the first."""
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    roots = {package: ROOT / folder for package, folder in settings["package-dir"].items()}
+    shipped = set()
+    for package in settings["packages"]:
+        folder = roots.get(package) or ROOT.joinpath(*package.split("."))
+        for pattern in ["*.py", *settings["package-data"].get(package, [])]:
+            shipped.update(folder.glob(pattern))
+    files = (path for root in roots.values() for path in root.rglob("[!.]*") if path.is_file())
+
+    assert {path for path in files if "__pycache__" not in path.parts} - shipped == set()
 
 
 @pytest.mark.long

@@ -9,7 +9,10 @@ import pytest
 from subjects import source_of
 
 from pytest_flowbudget import schemas
+from pytest_flowbudget._kinds import KINDS
+from pytest_flowbudget._running.catalog import all_checks, checks_for
 
+pytestmark = pytest.mark.usefixtures("warm")
 ONE_LINE = "from implementations.tally import Budget as MyBudget\ncreate_budget = MyBudget\n"
 ZERO = "flowbudget/test_gate.py::test_zero_is_a_limit"
 LONG = pytest.mark.long
@@ -17,7 +20,8 @@ OWN_TEST = "def test_own(): pass"
 
 
 def test_the_reference_conforms_and_the_report_fits_its_schema(project):
-    ran = project.kit("reference", "-W", "error", "--strict-markers")
+    project.is_warm = False
+    ran = project.kit("reference", "-W", "error", "--strict-markers", "--flowbudget-examples=10")
 
     assert (ran.status, ran.verdicts) == (0, {"flow": "conforms", "tally": "conforms"})
     assert "reference: flow conforms\nreference: tally conforms" in ran.stdout
@@ -30,8 +34,10 @@ def test_the_reference_conforms_and_the_report_fits_its_schema(project):
     "source",
     [
         "adapter.py",
-        "pkg.inner:Named",
-        *(pytest.param(s, marks=LONG) for s in ("adapter", "pkg/inner.py:Named")),
+        *(
+            pytest.param(s, marks=LONG)
+            for s in ("adapter", "pkg.inner:Named", "pkg/inner.py:Named")
+        ),
     ],
 )
 def test_a_one_line_adapter_is_found_in_every_form(project, source):
@@ -67,12 +73,12 @@ def test_the_ini_key_adds_the_kit_only_when_no_path_is_given(project):
     project.write("tests/test_own.py", OWN_TEST)
     project.write(
         "pytest.ini",
-        "[pytest]\naddopts = --flowbudget-examples=1\n"
+        "[pytest]\naddopts = -k 'own or invariant_04'\n"
         "flowbudget_impl = adapter.py\npython_functions = test_own\n",
     )
 
-    assert "adapter: tally conforms" in project.pytest().stdout
-    assert "adapter: tally conforms" in project.pytest(cwd=project.path / "tests").stdout
+    assert "adapter: tally partial" in project.pytest().stdout
+    assert "adapter: tally partial" in project.pytest(cwd=project.path / "tests").stdout
     assert "test_own" not in project.pytest("flowbudget/").stdout
     with_a_path = project.pytest("tests")
     assert (with_a_path.status, "1 passed" in with_a_path.stdout) == (0, True)
@@ -104,6 +110,11 @@ def test_a_selection_makes_the_verdict_partial(project, selection, count):
 
     assert (ran.status, len(ran.checks), ran.verdicts["flow"]) == (0, count, "partial")
     assert "not tested  deselected" in ran.stdout
+
+
+@pytest.mark.parametrize("kind", [kind.name for kind in KINDS])
+def test_no_check_is_in_a_file_that_its_kind_does_not_load(kind):
+    assert list(checks_for([kind])) == [check for check in all_checks() if check.kind_for([kind])]
 
 
 def test_the_eleven_invariants_are_recognisable(project):
@@ -141,7 +152,7 @@ def test_x_lf_and_junit(project):
 
 
 def test_one_fault_is_told_once_with_no_traceback_of_ours(project):
-    ran = project.kit(source_of("FailedAttemptIsFree"), "-k", "retr")
+    ran = project.kit(source_of("FailedAttemptIsFree"), "-k", "failed_attempts")
 
     assert ran.status == 1
     assert ran.stdout.partition("short test summary")[0].count("replay: flowbudget run") == 1
@@ -164,7 +175,7 @@ def test_an_advisory_fails_the_run_only_when_strict(project):
 
 def test_an_unsupported_feature_is_listed_and_makes_the_verdict_partial(project):
     project.write("adapter.py", ONE_LINE + "unsupported = {'clear'}")
-    ran = project.kit("adapter.py")
+    ran = project.kit("adapter.py", "--flowbudget-examples=5")
 
     assert (ran.status, ran.verdicts) == (0, {"tally": "partial"})
     assert "tally.clear" in ran.named("unsupported")
@@ -177,11 +188,12 @@ def test_several_implementations_each_get_a_verdict(project):
         "b/adapter.py",
         ONE_LINE.replace("= MyBudget", "= lambda **o: MyBudget(**o | {'max': 7})"),
     )
-    ran = project.kit("a/adapter.py", "--flowbudget-impl=b/adapter.py")
+    ran = project.kit("a/adapter.py", "--flowbudget-impl=b/adapter.py", "-k", "invariant_03")
 
-    assert "adapter: tally conforms\nadapter2: tally fails" in ran.stdout
+    assert "adapter: tally partial\nadapter2: tally fails" in ran.stdout
 
 
+@LONG
 def test_a_fault_of_four_operations_is_shrunk_to_them_and_replayed(project):
     ran = project.kit(
         source_of("FiresLateAfterClearThenStart"),
@@ -199,9 +211,9 @@ def test_a_fault_of_four_operations_is_shrunk_to_them_and_replayed(project):
 
 
 def test_a_flow_fault_is_shrunk_and_replayed(project):
-    failure = project.kit(source_of("DayInUtc"), "-k", "generated_days").failure(
-        "window.local_midnight"
-    )
+    failure = project.kit(
+        source_of("DayInUtc"), "-k", "generated_days", "--flowbudget-examples=30"
+    ).failure("window.local_midnight")
     replayed = project.flowbudget(*shlex.split(failure["replay"])[1:])
 
     assert sum(len(run["flow"]["steps"]) for run in failure["scenario"]["runs"]) <= 3

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.usefixtures("warm")
 SHORT = "--flowbudget-timeout=1"
 NODE_EXAMPLE = Path(__file__).parents[2] / "examples" / "node" / "adapter.mjs"
 # The first scenario is a start-up, with an allowance of its own, so a pause comes after it.

@@ -19,6 +19,7 @@ from pytest_flowbudget._kinds.tally.guide import names_under
 from pytest_flowbudget._running.catalog import checks_for
 from pytest_flowbudget._running.runner import Runner
 
+pytestmark = pytest.mark.usefixtures("warm")
 HERE = Path(__file__).parent
 
 
@@ -31,7 +32,9 @@ def run(factory, *names, timeout_s=60):
 
 @pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
 def test_a_typescript_tally_with_a_plain_id_and_types_in_its_guide_conforms(project):
-    ran = project.kit(f"cmd:node {shlex.quote(str(HERE / 'typed_adapter.mjs'))}")
+    ran = project.kit(
+        f"cmd:node {shlex.quote(str(HERE / 'typed_adapter.mjs'))}", "--flowbudget-examples=5"
+    )
 
     assert (ran.status, ran.verdicts) == (0, {"tally": "conforms"})
     assert {"tally.surface", "tally.identity"} <= ran.named("passed")
