@@ -1,7 +1,9 @@
 """pytest flowbudget/ --flowbudget-impl=examples/relayflows/adapter.py, after set_up.sh"""
 
 import json
+import os
 import shlex
+import tempfile
 
 import relayflows
 
@@ -26,11 +28,9 @@ def run_flow(flow, world):
             model = step.get("model") or flow.get("model") or world.default_model
             cli = "claude" if model.startswith("claude") else "codex"
             work = {"type": "agent", "cli": cli, "model": model, "instruction": command}
-        order = {
-            "dependsOn": step.get("needs", before),
-            "maxIterations": step.get("retries", 0) + 1,
-        }
-        steps.append({"id": step["id"], **work, **order})
+            work["cwd"] = tempfile.mkdtemp(dir=os.getcwd())  # Agents in one folder take turns.
+        work["maxIterations"] = step.get("retries", 0) + 1
+        steps.append({"id": step["id"], "dependsOn": step.get("needs", before), **work})
         before = [step["id"]]
     header = {key: flow[key] for key in ("name", "budget") if key in flow}
     spec = world.state_dir / "flow.json"

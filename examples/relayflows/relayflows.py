@@ -27,7 +27,8 @@ def daemon(home):
         raise FileNotFoundError(f"run {Path(__file__).with_name('set_up.sh')} first")
     ready = home / "data" / "connection.json"
     ready.unlink(missing_ok=True)
-    argv = [BIN / "relayflowd", "--data-dir", home / "data", "serve"]
+    # It stores each journal's path as given, and only a relative one lets the folder be moved.
+    argv = [BIN / "relayflowd", "--data-dir", "data", "serve"]
     with subprocess.Popen(argv, cwd=home, env=_environment(home)) as process:
         try:
             while not ready.exists():
