@@ -20,7 +20,9 @@ from statistics import median
 from journals import write_json_lines
 
 ROOT = Path(__file__).resolve().parent.parent
-ENV = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+# Each slows every start: Python would compile again, and Node would parse all of its certificates.
+SLOWING = {"PYTHONDONTWRITEBYTECODE", "NODE_EXTRA_CA_CERTS"}
+ENV = {key: value for key, value in os.environ.items() if key not in SLOWING}
 OTHER_PLUGINS = entry_points(group="pytest11").names - {"flowbudget", "hypothesispytest", "syrupy"}
 COUNTING = """
 from pathlib import Path

@@ -60,7 +60,8 @@ class Project:
         self.path, self.is_warm = path, False
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "COV_"))}
         self.env = inherited | {"PYTHONPATH": str(TESTS), "COLUMNS": "160"}
-        self.env.pop("PYTHONDONTWRITEBYTECODE", None)
+        for slows_each_start in ("PYTHONDONTWRITEBYTECODE", "NODE_EXTRA_CA_CERTS"):
+            self.env.pop(slows_each_start, None)
 
     def write(self, name, text):
         path = self.path / name

@@ -1,5 +1,4 @@
 // A tally: a running total against a ceiling, with an abort signal.
-import { randomUUID } from "node:crypto";
 
 const SCOPES = ["completion", "total", "prompt"];
 
@@ -17,7 +16,7 @@ export class Budget {
     if (!Number.isFinite(max) || max < 0) throw new RangeError("max must be finite, and 0 or more");
     this.#max = max;
     this.#amountOf = consume;
-    this.#id = typeof id === "string" ? id : randomUUID();
+    this.#id = typeof id === "string" ? id : crypto.randomUUID();
     this.#parent = signal;
     this.#renewSignal();
   }

@@ -1,5 +1,4 @@
 // A flow engine with a budget gate, parallel steps and resuming. Its journal is a JSON Lines file.
-import { randomUUID } from "node:crypto";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isAbove, isPriced, parseHeader, spendOf, totalSpend } from "./spend.mjs";
@@ -43,9 +42,10 @@ async function execute(flow, host, isResumed) {
 /** All that a run knows is in the journal, so a resumed one needs nothing else. */
 class Run {
   constructor(flow, limit, host) {
-    Object.assign(this, { name: flow.name, limit, host, id: randomUUID() });
+    Object.assign(this, { name: flow.name, limit, host });
     this.path = join(host.stateDir, "journal.jsonl");
     this.ofFlow = readJournal(this.path).filter((entry) => entry.flow === flow.name);
+    this.id = `${flow.name}#${this.ofFlow.length}`;
   }
 
   resume() {

@@ -61,9 +61,12 @@ def test_a_killed_engine_has_stored_every_step_whose_successor_started(tmp_path)
         path = tmp_path / f"{kill // 5}.db"  # New ones too, to be killed while they are made.
         process = start(path, "flow", "$1000000/day", 2000, 1)
         process.stdin.write("go\n")
+        # Some kills wait for the steps to begin, which on a busy machine none would reach.
+        first_lines = [process.stdout.readline() for _ in range(2 * (kill % 2))]
         time.sleep(moments.uniform(0, 0.08))
-        process.kill()
-        started = process.communicate()[0].split()
+        with process:
+            process.kill()
+            started = "".join([*first_lines, *process.stdout]).split()
 
         completed = {entry["id"] for entry in entries_of(path) if entry["type"] == "step.completed"}
         assert completed >= set(started[:-1])

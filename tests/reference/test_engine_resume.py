@@ -1,4 +1,4 @@
-"""Resuming the reference after a wait or a kill. FLOWBUDGET_LONG=1: 500 kills."""
+"""Resuming the reference after a wait or a kill. FLOWBUDGET_LONG=1: 500 kills of each flow."""
 
 import contextlib
 import json
@@ -274,11 +274,15 @@ def live(once=False):
             assert "no unfinished run" in str(error)
             result = None if once else engine.run(flow)
     return result
-for _ in range(kills):
+for kill in range(kills):
+    size = os.fstat(log).st_size
     if not (pid := os.fork()):
         while True:
             live()
-    time.sleep(chance.uniform(0, 0.04))
+    while kill % 3 and os.fstat(log).st_size == size:  # Most come after work, however busy we are.
+        assert os.waitpid(pid, os.WNOHANG) == (0, 0)
+        time.sleep(0.001)
+    time.sleep(chance.uniform(0, 0.02))
     os.kill(pid, signal.SIGKILL)
     assert os.waitpid(pid, 0)[1] == signal.SIGKILL
 while live(once=True):
@@ -300,7 +304,8 @@ def test_killed_at_random_moments_it_repeats_no_step_and_books_each_attempt_once
     limit = 7 * 2**29  # About what a run of seven steps uses, so that some are refused.
     tested = flow("abcdeWfg", {"tokens": limit}, **needs)
     tested["steps"] = [step | {"retries": 1} for step in tested["steps"]]
-    ran = project.run(sys.executable, "-c", KILLER, json.dumps(tested), 25 if LONG else 10, batch)
+    kills = 50 if LONG else 20
+    ran = project.run(sys.executable, "-c", KILLER, json.dumps(tested), kills, batch)
     assert (ran.status, ran.stderr) == (0, "")
 
     entries = [json.loads(line) for line in ran.stdout.splitlines()]
@@ -311,6 +316,7 @@ def test_killed_at_random_moments_it_repeats_no_step_and_books_each_attempt_once
     crashed = Counter(entry["id"] for entry in ended if "crashed" in entry)
     booked = Counter(f"{e['id']} {e['spend']['tokens_input']}" for e in ended if "crashed" not in e)
     assert booked and booked <= performed
+    assert 0 < crashed.total() <= kills * (4 if needs else 1)  # No more than can be in flight.
     assert Counter(line.split()[0] for line in (performed - booked).elements()) <= crashed
 
 

@@ -22,6 +22,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="node is not in
 def judge(tmp_path, monkeypatch, scratch_in_memory):
     """Runs the checks whose ids have some words, on the Node example or guard.mjs, edited."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("NODE_EXTRA_CA_CERTS", raising=False)  # It triples Node's start-up.
     files = [*ROOT.glob("examples/node/*.mjs"), HERE / "guard.mjs"]
 
     def judge(child, words, edits=None, module=ROOT / MODULE):
@@ -168,7 +169,14 @@ def test_a_legal_child_draws_no_alarm(judge, child, words, edits):
     assert outcomes(judge(child, words, edits)) == {"passed"}
 
 
-@pytest.mark.parametrize(("child", "words", "edits", "requirement"), FAULTY.values(), ids=FAULTY)
+SLOW = {"declares_another_day", "rounds_each_charge", "repeats_steps"}
+
+
+@pytest.mark.parametrize(
+    ("child", "words", "edits", "requirement"),
+    [pytest.param(*row, marks=[pytest.mark.long] * (id in SLOW)) for id, row in FAULTY.items()],
+    ids=FAULTY,
+)
 def test_a_faulty_child_is_caught_and_named(judge, child, words, edits, requirement):
     assert broken(judge(child, words, edits)) == {requirement}
 

@@ -32,6 +32,7 @@ const answers = new Map();
 const awaited = new Map(); // By id, what settles each promise of `performAsync`.
 let adapter;
 let lastNumber = 0;
+let mayOverlap = false; // Only in a flow with `needs` does the kit hold an answer back.
 let pollTimer;
 let toldTime; // From the kit's last message, if the clock stands still until its next.
 
@@ -86,7 +87,10 @@ function perform({ type, object, method, args, fields, field, value }) {
   if (type === "set") return void (target[field] = decode(value));
   const given = args.map(decode);
   if (["charge", "create_guard", "lifetime"].includes(method)) given.forEach(addCamelCase);
-  if (["run_flow", "resume_flow"].includes(method)) addCamelCase(given[1]);
+  if (["run_flow", "resume_flow"].includes(method)) {
+    mayOverlap = given[0].steps?.some((step) => step.needs);
+    addCamelCase(given[1]);
+  }
   if (!target) return (declared(method) ?? NATIVE[method]).apply(adapter, given);
   if (method === "add_listener" && isSignal(target)) {
     return target.addEventListener("abort", () => given[0]());
@@ -127,6 +131,7 @@ function callKit(number, args) {
 }
 
 async function callKitAsync(number, args, roundTrip) {
+  if (!mayOverlap) return callKit(number, args);
   const id = ask(number, args);
   setImmediate(poll, roundTrip);
   await new Promise((resolve) => awaited.set(id, resolve));
