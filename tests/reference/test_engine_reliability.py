@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import math
 import os
 import random
 import shutil
@@ -214,6 +215,51 @@ def test_the_engine_keeps_its_locks_while_other_connections_come_and_go(tmp_path
 
     assert reasons == ["success"] * 4 + ["budget_exceeded"]
     assert total_spend(entries_of(tmp_path / "copy" / "j.db"))["dollars"] == 1.2
+
+
+def test_a_snapshot_of_an_open_journal_costs_the_engine_no_lock(project):
+    project.write(
+        "test_daily.py",
+        """
+        import subprocess, sys
+        from pytest_flowbudget.engine import Attempt, Engine
+
+        STEPS = [{"id": "a", "type": "llm", "model": "claude-sonnet-4-6"}]
+        FLOW = {"name": "flow", "budget": "$1/day", "steps": STEPS}
+        VISIT = "from pytest_flowbudget.engine import Engine; Engine(None, 'j.db').close()"
+
+        def test_daily(journal_snapshot):
+            with Engine(lambda step: Attempt(True, 100_000, 0), "j.db", now_ms=lambda: 0) as engine:
+                reasons = [engine.run(FLOW).reason]
+                assert "j.db" == journal_snapshot
+                for _ in range(4):
+                    subprocess.run([sys.executable, "-c", VISIT], check=True)
+                    reasons.append(engine.run(FLOW).reason)
+                audit = [sys.executable, "-m", "pytest_flowbudget", "audit", "j.db"]
+                assert "5 runs" in subprocess.check_output(audit, text=True)
+            assert reasons == ["success"] * 4 + ["budget_exceeded"]
+        """,
+    )
+    ran = project.pytest("--snapshot-update")
+
+    assert (ran.status, "1 passed" in ran.stdout) == (0, True), ran.output
+
+
+def test_the_audit_of_a_journal_that_is_being_written_misses_no_row(tmp_path, flowbudget):
+    with start(tmp_path / "j.db", "flow", "$1000000/day", 5, 10**9) as process:
+        try:
+            process.stdin.write("go\n")
+            steps_begun = 0
+            for _ in range(37 if LONG else 5):
+                steps_begun += len([process.stdout.readline() for _ in range(20)])
+                ran = flowbudget("audit", "j.db", "--json")
+                assert ran.status == 0, ran.output
+                report = json.loads(ran.stdout)
+                assert report["totals"]["tokens_input"] >= 10_000 * (steps_begun - 1)
+                # A run is 12 entries, and only the last may be cut short.
+                assert report["run_count"] == math.ceil(report["entries"] / 12)
+        finally:
+            process.kill()
 
 
 @pytest.mark.parametrize(
