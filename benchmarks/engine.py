@@ -1,8 +1,8 @@
-"""The reference's speed figures in docs/results.md, each as a ratio within this run.
+"""The reference's speed figures in docs/results.md, each a ratio of CPU times within this run.
 
     python benchmarks/engine.py [consume] [charge] [journal]
 
-`charge` needs the libraries in examples/guards/requirements.txt. Use an idle machine.
+`charge` needs the libraries in examples/guards/requirements.txt.
 """
 
 import itertools
@@ -26,6 +26,8 @@ SONNET = "claude-sonnet-4-6"
 NOON_MS = 1768478400000
 DAY_MS = 86_400_000
 ROUNDS = 40
+# On a busy machine the longer of two batches is more often interrupted, which would flatter ours.
+CLOCK = time.process_time_ns
 
 
 def report(what, measured, against, unit):
@@ -40,7 +42,7 @@ def in_turns(*timers):
 
 
 def nanoseconds(statement, make, number=1000):
-    return lambda: timeit.timeit(statement, globals=make(), number=number) / number * 1e9
+    return lambda: timeit.timeit(statement, timer=CLOCK, globals=make(), number=number) / number
 
 
 def consume():
@@ -129,9 +131,9 @@ def journal():
         def timer():
             """On a new engine, so that nothing is cached."""
             with engine_on(path) as engine:
-                started = time.perf_counter()
+                started = CLOCK()
                 result = act(engine)
-                taken = (time.perf_counter() - started) * 1000
+                taken = (CLOCK() - started) / 1e6
             assert result.reason == "success"
             return taken
 
