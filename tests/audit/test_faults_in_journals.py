@@ -46,7 +46,10 @@ def on_the_reference():
 
 def findings(adapter, scenarios):
     implementation = Implementation(adapter, adapter.__name__, KINDS)
-    subject, sandbox = implementation.kinds["flow"].subject(implementation), Sandbox(implementation, 60)
+    subject, sandbox = (
+        implementation.kinds["flow"].subject(implementation),
+        Sandbox(implementation, 60),
+    )
     try:
         for scenario in scenarios:
             try:
