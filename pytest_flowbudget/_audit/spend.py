@@ -40,6 +40,7 @@ class SpendChecker:
         flaws: list[Flaw | None]
         if amounts is None:
             flaws = [] if event.spend is None else [("spend.present", str(shape_flaw(event)))]
+            books.steps_booked_too_low += len(flaws)
         else:
             books.steps_with_unknown_usage += entry.get("usage_unknown") is True
             flaws = [self._price_flaw(event, amounts, entry, extras)]
@@ -67,6 +68,7 @@ class SpendChecker:
             if entry.get("usage_unknown") is not True:
                 return self._cost_flaw(event, amounts[:2], is_flows=bool(extras))
         elif self._were_given or not dollars:
+            self._books.steps_booked_too_low += not dollars
             problem = f"ran on {brief(model)}, which has no price, for {_shown(dollars)}"
             return "preflight.missing_price", problem
         else:

@@ -64,7 +64,10 @@ def test_of_many_the_worst_come_first_and_all_are_counted(audit):
             run(1) + run(1, "$1/run", id="r2"),
             ["1 run with no limit to go by", "no limit was passed by the others"],
         ),
-        (run(1, "$1/run", spend=None), ["no limit was passed, but not all spend was booked"]),
+        *(
+            (run(1, "$1/run", spend=spend), ["no limit was passed, but not all spend was booked"])
+            for spend in (None, SPEND | {"dollars": "7.50"})
+        ),
     ],
 )
 def test_it_claims_no_more_than_it_knows(audit, journal, said):
