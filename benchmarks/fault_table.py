@@ -4,10 +4,12 @@
 
 PACKAGE holds subjects labelled as in tests/implementations, which is the default. The rates are
 for the fixed checks, or with --whole for the generated ones too; and for the quick ones.
+FILE gets a line for each subject, and a subject that already has one is not run again.
 """
 
 import argparse
 import json
+import os
 import re
 import sys
 import tempfile
@@ -25,6 +27,7 @@ def row_of(subject, whole):
     found = results(subject, generated=None if whole else False)
     return {
         "name": subject.__name__,
+        "module": subject.__module__,
         "breaks": vars(subject).get("breaks"),
         "also": list(vars(subject).get("also", ())),
         "errors": {c.id: r.message[-600:] for c, r in found if r.outcome == "error"},
@@ -52,7 +55,7 @@ def main():
     parser.add_argument("package", nargs="?", default="implementations")
     parser.add_argument("--only", default="")
     parser.add_argument("--whole", action="store_true")
-    parser.add_argument("--save", type=Path)
+    parser.add_argument("--save", type=Path, default=Path(os.devnull))
     options = parser.parse_args()
     chosen = [
         subject
@@ -60,12 +63,15 @@ def main():
         if {"breaks", "legal"} & vars(subject).keys()
         and re.search(options.only, f"{subject.__module__}.{subject.__name__}")
     ]
-    rows = []
-    with ProcessPoolExecutor() as pool:
+    saved = options.save.read_text().splitlines() if options.save.exists() else []
+    rows = list(map(json.loads, saved))
+    chosen = [s for s in chosen if s.__name__ not in {row["name"] for row in rows}]
+    with ProcessPoolExecutor() as pool, options.save.open("a") as file:
         for row in pool.map(row_of, chosen, [options.whole] * len(chosen)):
             rows.append(row)
-            if mistake := mistake_in(row):
-                print(f"{row['name']}: {mistake}", flush=True)
+            print(json.dumps(row), file=file, flush=True)
+    for row in filter(mistake_in, rows):
+        print(f"{row['name']}: {mistake_in(row)}")
     faulty, legal = [r for r in rows if r["breaks"]], [r for r in rows if not r["breaks"]]
     named = sum(any(r["breaks"] in ids for ids in r["named"].values()) for r in faulty)
     print(
@@ -74,8 +80,6 @@ def main():
         f"{sum(bool(r['quick']) for r in faulty)} caught by the quick checks\n"
         f"{len(legal)} legal: {sum(bool(mistake_in(r)) for r in legal)} drew an alarm"
     )
-    if options.save:
-        options.save.write_text(json.dumps(rows))
 
 
 if __name__ == "__main__":
