@@ -2,7 +2,10 @@
 
 import importlib
 import pkgutil
+from collections import Counter
+from types import SimpleNamespace
 
+from pytest_flowbudget import reference
 from pytest_flowbudget._harness.context import Settings
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._kinds import KINDS
@@ -52,3 +55,19 @@ def results(subject, **options):
 
 def broken(results):
     return {id for _, result in results if result.failures for id in result.requirements}
+
+
+def engine_runs_by_check(*, quick=False):
+    """How often each fixed check, on its own, starts or resumes the reference engine."""
+    runs = Counter()
+
+    def counted(function):
+        return lambda flow, world: runs.update([check.id]) or function(flow, world)
+
+    adapter = SimpleNamespace(**vars(reference))
+    adapter.run_flow, adapter.resume_flow = counted(adapter.run_flow), counted(adapter.resume_flow)
+    for check in checks_for(["flow"]):
+        if not check.is_generated and (check.is_quick or not quick):
+            runner = Runner(Implementation(adapter, "counted", KINDS), Settings(), timeout_s=60)
+            assert runner.run(check).outcome == "passed"
+    return runs

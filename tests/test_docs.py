@@ -27,28 +27,60 @@ def save_examples(project, page, language="python"):
         project.write(block.split()[1], block)
 
 
-def test_the_readmes_adapter_finds_what_the_readme_shows(project):
+def commands_of(page, *programs):
+    lines = "".join(blocks(ROOT / page, "sh")).splitlines()
+    return [words for words in map(shlex.split, lines) if words[0] in programs]
+
+
+def test_the_readmes_command_finds_what_the_readme_shows(project):
     pytest.importorskip("agentbudget")
-    save_examples(project, "README.md")
+    shutil.copytree(ROOT / "examples" / "clients", project.path / "examples" / "clients")
+    ((_, *arguments),) = commands_of("README.md", "pytest")
     (shown,) = blocks(ROOT / "README.md", "text")
 
-    assert shown in project.pytest("--flowbudget-impl=my_adapter.py", "-k", "gate.exact").stdout
+    assert shown in project.pytest(*arguments, "-k", "test_nothing_is_sent_above_the_limit").stdout
 
 
-@pytest.mark.parametrize(
-    ("page", "source"),
-    [("adapters", "flow_adapter.py"), ("adapters", "tally_adapter.py"), ("running", "mine")],
-)
-def test_the_example_adapters_pass(project, page, source):
-    save_examples(project, f"docs/{page}.md")
+READERS = {
+    "docs/guards.md": ("gate.exact", None),
+    "docs/flows.md": ("window.local_midnight", ('"UTC"', "world.zone")),
+    "docs/tallies.md": ("tally.clear", ("def clear", "def _clear")),
+}
 
-    assert project.kit(source, "-m", "flowbudget_acceptance or flowbudget_invariant").status == 0
+
+@pytest.mark.parametrize("page", READERS)
+def test_a_readers_page_shows_what_its_command_finds(project, flowbudget, page):
+    pytest.importorskip("agentbudget")
+    requirement, _ = READERS[page]
+    save_examples(project, page)
+    (shown,) = blocks(ROOT / page, "text")
+    output = project.pytest(*commands_of(page, "pytest")[0][1:], "-k", requirement).stdout
+    replay = re.search(rf"{re.escape(shown)}(?:  .*\n)*replay: flowbudget (.*)", output)
+
+    assert replay, output
+    assert flowbudget(*shlex.split(replay[1])).status == 1
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("page", READERS)
+def test_a_readers_page_can_be_followed_to_its_end(project, page):
+    save_examples(project, page)
+    (shown,) = blocks(ROOT / page, "text")
+    commands = [words[1:] for words in commands_of(page, "pytest")]
+    first, update, in_ci = (project.pytest(*arguments) for arguments in commands)
+
+    assert shown in first.stdout
+    assert (first.status, update.status, in_ci.status) == (1, 0, 0)
+    if mend := READERS[page][1]:
+        (adapter,) = project.path.glob("*_adapter.py")
+        adapter.write_text(adapter.read_text().replace(*mend))
+        assert project.pytest(*commands[0]).status == 0
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
 def test_the_javascript_adapter_passes(project):
     project.flowbudget("init", "tally", "--node")
-    save_examples(project, "docs/adapters.md", "js")
+    save_examples(project, "docs/tallies.md", "js")
     shutil.copy(ROOT / "examples" / "node" / "budget.mjs", project.path)
 
     assert project.kit("cmd:node tally_adapter.mjs", "-m", "flowbudget_invariant").status == 0
@@ -73,14 +105,6 @@ def test_the_library_examples_run(project, page):
     ran = project.run(sys.executable, "-c", example)
 
     assert (ran.status, ran.stderr) == (0, "")
-
-
-def test_the_example_commands_run(flowbudget, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
-    commands = [shlex.split(line)[1:] for line in lines if line.startswith("flowbudget ")]
-
-    assert [flowbudget(*command).status for command in commands] == [0, 0]
 
 
 def test_the_protocols_messages_fit_its_schema():
@@ -109,3 +133,14 @@ def test_every_link_leads_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
 
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_to_a_heading_finds_it(page):
+    def anchors(target):
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+        return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+    links = re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text("utf-8"))
+
+    assert [(to, id) for to, id in links if id not in anchors(page.parent / (to or page))] == []

@@ -7,8 +7,9 @@ checks. The long run tries everything on everything, and FLOWBUDGET_SEEDS=20 add
 import os
 
 import pytest
-from subjects import FAULTY, LEGAL, broken, each_result, name_of, results
+from subjects import FAULTY, LEGAL, broken, each_result, engine_runs_by_check, name_of, results
 
+from pytest_flowbudget._harness.checks import QUICK
 from pytest_flowbudget._running.catalog import all_checks
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 
@@ -97,3 +98,13 @@ def test_the_generated_checks_find_faults_by_themselves(name, seed):
     (subject,) = (each for each in FAULTY if each.__name__ == name)
 
     assert subject.breaks in broken(results(subject, seed=seed, generated=True))
+
+
+def test_the_quick_checks_cover_every_must_in_120_runs():
+    quick = [check for check in all_checks() if check.is_quick]
+    covered = {(id, kind) for check in quick for id in check.requirements for kind in check.kinds}
+    musts = {(id, kind) for id in filter(is_must, REQUIREMENTS) for kind in REQUIREMENTS[id].binds}
+
+    assert {check.id for check in quick} == QUICK
+    assert musts - covered == set()
+    assert 0 < engine_runs_by_check(quick=True).total() <= 120

@@ -1,0 +1,69 @@
+"""Chooses the quick checks of flows, guards and tallies, and rewrites conformance/quick.txt.
+
+    python benchmarks/fault_table.py --save table.jsonl
+    python benchmarks/quick_checks.py table.jsonl
+
+It covers every `must` once, and then adds whichever check catches the most new faults for its cost.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+TESTS = Path(__file__).parent.parent / "tests"
+sys.path.insert(0, str(TESTS))
+
+from subjects import engine_runs_by_check  # noqa: E402
+
+from pytest_flowbudget._running.catalog import all_checks  # noqa: E402
+from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must  # noqa: E402
+
+KINDS = ("flow", "guard", "tally")
+MOST_RUNS = 120
+# A check that starts no flow engine still takes time, so it must catch something.
+LEAST_COST = 1
+
+
+def choose(checks, runs, catches):
+    chosen = [check for check in checks if check.marker == "flowbudget_acceptance"]
+
+    def fresh(check):
+        return len(catches[check.id].difference(*(catches[each.id] for each in chosen)))
+
+    def covers(check):
+        return {(id, kind) for id in check.requirements for kind in check.kinds}
+
+    def cost(check):
+        return max(runs.get(check.id, 0), LEAST_COST)
+
+    musts = {(r.id, k) for r in REQUIREMENTS.values() if is_must(r.id) for k in r.binds if k in KINDS}
+    while uncovered := musts.difference(*map(covers, chosen)):
+        useful = (check for check in checks if covers(check) & uncovered)
+        chosen.append(max(useful, key=lambda c: (fresh(c) + len(covers(c) & uncovered)) / cost(c) ** 2))
+    while True:
+        left = MOST_RUNS - sum(runs.get(check.id, 0) for check in chosen)
+        useful = [check for check in checks if fresh(check) and runs.get(check.id, 0) <= left]
+        if not useful:
+            return chosen
+        chosen.append(max(useful, key=lambda check: fresh(check) / cost(check)))
+
+
+def main():
+    rows = map(json.loads, Path(sys.argv[1]).read_text().splitlines())
+    faults = [row for row in rows if row["breaks"]]
+    ours = [c for c in all_checks() if set(c.kinds) & set(KINDS) and not c.is_generated]
+    catches = {c.id: {row["name"] for row in faults if c.id in row["named"]} for c in ours}
+    runs = engine_runs_by_check()
+    chosen = {check.id for check in choose(ours, runs, catches)}
+    others = {check.id for check in all_checks() if check.is_quick and check not in ours}
+    lines = [f"{check.id}\n" for check in all_checks() if check.id in chosen | others]
+    (TESTS.parent / "conformance" / "quick.txt").write_text("".join(lines))
+    caught = set().union(*(catches[id] for id in chosen))
+    print(
+        f"{len(chosen)} checks, {sum(runs.get(id, 0) for id in chosen)} runs at most, "
+        f"{len(caught)} of {len(faults)} faults"
+    )
+
+
+if __name__ == "__main__":
+    main()
