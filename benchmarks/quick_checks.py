@@ -19,13 +19,14 @@ from pytest_flowbudget._running.catalog import all_checks  # noqa: E402
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must  # noqa: E402
 
 KINDS = ("flow", "guard", "tally")
+ALWAYS = ("flowbudget_acceptance", "flowbudget_invariant")
 MOST_RUNS = 120
 # A check that starts no flow engine still takes time, so it must catch something.
 LEAST_COST = 1
 
 
 def choose(checks, runs, catches):
-    chosen = [check for check in checks if check.marker == "flowbudget_acceptance"]
+    chosen = [check for check in checks if check.marker in ALWAYS]
 
     def fresh(check):
         return len(catches[check.id].difference(*(catches[each.id] for each in chosen)))
@@ -36,10 +37,14 @@ def choose(checks, runs, catches):
     def cost(check):
         return max(runs.get(check.id, 0), LEAST_COST)
 
-    musts = {(r.id, k) for r in REQUIREMENTS.values() if is_must(r.id) for k in r.binds if k in KINDS}
+    musts = {
+        (r.id, k) for r in REQUIREMENTS.values() if is_must(r.id) for k in r.binds if k in KINDS
+    }
     while uncovered := musts.difference(*map(covers, chosen)):
         useful = (check for check in checks if covers(check) & uncovered)
-        chosen.append(max(useful, key=lambda c: (fresh(c) + len(covers(c) & uncovered)) / cost(c) ** 2))
+        chosen.append(
+            max(useful, key=lambda c: (fresh(c) + len(covers(c) & uncovered)) / cost(c) ** 2)
+        )
     while True:
         left = MOST_RUNS - sum(runs.get(check.id, 0) for check in chosen)
         useful = [check for check in checks if fresh(check) and runs.get(check.id, 0) <= left]

@@ -68,6 +68,12 @@ def test_a_shorthand_is_enforced_at_its_amount(kit: StepContext, window: str) ->
         kit.play(kit.run_to_the_brink(f"${amount}/{window}"), ends="budget_exceeded")
 
 
+@check("header.shorthand", "gate.exact")
+def test_zeros_in_an_amount_keep_their_place(kit: StepContext) -> None:
+    for header in ("$1020.050/run", "$2.010003/run"):
+        kit.play(kit.run_to_the_brink(header), ends="budget_exceeded")
+
+
 @check("header.object", headers=OBJECTS)
 def test_an_object_is_enforced_at_its_amounts(kit: StepContext, headers: list[Any]) -> None:
     for header in headers:
@@ -87,6 +93,12 @@ def test_each_run_is_held_to_its_own_header(kit: StepContext, shorthand: bool) -
 @check("header.invalid", headers=INVALID)
 def test_an_unreadable_header_is_refused(kit: StepContext, headers: list[Any]) -> None:
     for header in headers:
+        kit.play(kit.run(header, [kit.step()]), attempts=0, ends="budget_syntax_invalid")
+
+
+@check("header.invalid")
+def test_a_header_is_read_whole_and_an_empty_one_is_not_none(kit: StepContext) -> None:
+    for header in ("about $20/day", "$20/runs", "$-5/run", "", {}):
         kit.play(kit.run(header, [kit.step()]), attempts=0, ends="budget_syntax_invalid")
 
 

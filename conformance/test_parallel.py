@@ -64,9 +64,10 @@ def test_all_branches_count_toward_the_day(kit: StepContext, ending: str) -> Non
     plain = kit.step()
     first = kit.step(10 * 10_000 if ending == "budget_exceeded" else 10_000, needs=[])
     first = kit.step(ok=False, needs=[]) if ending == "step_failed" else first
-    limit = kit.limit_between("day", [plain] * 5)
-    parallel = kit.run(limit, [first, kit.step(needs=[]), kit.step(needs=[]), kit.step(needs=JOIN)])
-    kit.play(parallel, kit.run(limit, [plain] * 6, restart=kit.supports("restart")))
+    limit = kit.limit_between("day", [plain] * 9)
+    # Many, so that some are booked after the first on a busy machine too.
+    parallel = kit.run(limit, [first, *[kit.step(needs=[])] * 6, kit.step(needs=JOIN)])
+    kit.play(parallel, kit.run(limit, [plain] * 10, restart=kit.supports("restart")))
 
 
 @check("parallel.gate", kind=LIMITS)

@@ -38,6 +38,14 @@ def test_a_name_that_resembles_a_priced_one_has_no_price(kit: StepContext) -> No
             kit.play(kit.run(kit.ample("dollars"), [kit.step(model=name), kit.step()]))
 
 
+@check("preflight.missing_price")
+def test_a_priced_name_with_more_or_less_is_refused_after_the_name_itself(kit: StepContext) -> None:
+    first, limit = kit.models[0], kit.ample("dollars")
+    for name in (f"{first}-20990101", *_cut_short(first)):
+        if name not in kit.implementation.prices:
+            kit.play(kit.run(limit, [kit.step(), kit.step(model=name), kit.step()]))
+
+
 @check("preflight.missing_price", "preflight.first", position={"first": 0, "middle": 2, "last": 11})
 def test_an_unpriced_step_is_refused_wherever_it_stands(kit: StepContext, position: int) -> None:
     steps = [kit.step(type=kit.step_types[-1]), *[kit.step()] * 10]
@@ -119,6 +127,12 @@ def test_the_same_flow_gets_the_same_refusals(kit: StepContext) -> None:
         run = kit.run(header, steps)
         # A restart may be a new process, in which a set has another order.
         kit.play(*[run] * 6, kit.run(header, steps, restart=kit.supports("restart")))
+
+
+@check("preflight.deterministic")
+def test_a_refusal_is_not_forgotten_the_second_time(kit: StepContext) -> None:
+    run = kit.run(NO_HEADER, [kit.step(model=f"unpriced-{letter}") for letter in "dbeac"])
+    kit.play(run, run)
 
 
 @check("price.models", model=STANDARD_PRICES.keys())

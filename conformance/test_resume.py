@@ -71,7 +71,9 @@ def test_a_resumed_run_counts_once_toward_its_day(kit: StepContext, stop: str) -
     steps, kills = _with_stops(kit, stop, [paid, paid], [paid])
     resumed = kit.run(limit, steps, resume_at=kills)
     kit.play(kit.run(limit, [paid]), resumed, kit.run(limit, [paid] * 5))
-    kit.play(kit.run(limit, [paid] * 4), kit.run(limit, steps + [paid] * 3, resume_at=kills))
+    for earlier in (2, 4):  # The limit is passed after the stop, or before it.
+        longer = kit.run(limit, steps + [paid] * 3, resume_at=kills)
+        kit.play(kit.run(limit, [paid] * earlier), longer)
 
 
 @check("resume.total", "window.local_midnight", stop=STOPS)

@@ -81,10 +81,14 @@ class Turns:
     def _out_of_turn(self, step: str) -> Finding:
         due, number = next(iter(self.ready()), None), self._attempts[step] + 1
         instead = f"{due} was due" if due else "the run was over"
+        needs = self._plan[step].needs
+        unmet = [needed for needed in needs if not self._last_was_ok.get(needed)]
         if step in self._survived:
             requirement, instead = "resume.no_repeat", "it had completed before the run stopped"
         elif self._plan[step].is_wait or due and self._plan[due].is_wait:
             requirement, instead = "journal.order", "a wait is not performed, and parks the run"
+        elif unmet and (len(needs) > 1 or unmet[0] in self._in_flight):
+            requirement, instead, due = "journal.order", f"it needs {unmet[0]} first", None
         elif not all(self._last_was_ok.values()) and (due or number > 1):
             requirement = "spend.retries"
         else:

@@ -47,8 +47,9 @@ class JudgedRun:
         for event in events:
             self.preflight.note_seen(event)
             if isinstance(event, AttemptStarted):
-                found = (self.gate.started(event), self.turns.started(event))
-                self._at_starts += filter(None, found)
+                found = [self.gate.started(event), self.turns.started(event)]
+                # On branches, the gate's finding assumes that the step waited for its needs.
+                self._at_starts += filter(None, reversed(found) if run.is_parallel else found)
             elif isinstance(event, UsageReported):
                 self.gate.used(event)
                 self.turns.used(event)

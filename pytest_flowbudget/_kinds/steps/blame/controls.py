@@ -23,7 +23,8 @@ _instant = edits.each_attempt(lambda attempt: replace(attempt, wallclock_ms=0))
 def no_idle_time(case: Case) -> Scenarios:
     """It would take away a midnight too, so past one it is tried only for a wrong time."""
     is_of_time = "wallclock" in case.finding.part + case.finding.dimension
-    if case.run.is_resumed and (is_of_time or not passes_midnight(case)):
+    was_resumed = any(run.is_resumed for run in case.scenario.runs)
+    if is_of_time and was_resumed or case.run.is_resumed and not passes_midnight(case):
         yield from edits.each_run(case, lambda run: replace(run, idle_ms=0))
 
 

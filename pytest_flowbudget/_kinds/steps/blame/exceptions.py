@@ -137,9 +137,9 @@ def resumption(_: ScenarioRunner, case: Case) -> Requirements:
 
 
 def parallel_steps(_: ScenarioRunner, case: Case) -> Requirements:
-    """The gate is blamed for where the run stopped, and the counting for what was recorded."""
+    """The gate is blamed for where a parallel run stopped, and the counting for what it left."""
     finding = case.finding
-    if finding.symptom is Symptom.WRONG_ENTRY:
+    if finding.symptom is Symptom.WRONG_ENTRY or not case.run.is_parallel:
         return ("parallel.counted",)
     if finding.symptom is Symptom.WRONG_REFUSAL:
         return ("gate.refusal",)
