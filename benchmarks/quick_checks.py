@@ -6,6 +6,7 @@
 It covers every `must` once, and then adds whichever check catches the most new faults for its cost.
 """
 
+import itertools
 import json
 import sys
 from pathlib import Path
@@ -13,26 +14,50 @@ from pathlib import Path
 TESTS = Path(__file__).parent.parent / "tests"
 sys.path.insert(0, str(TESTS))
 
-from subjects import engine_runs_by_check  # noqa: E402
+from implementations.flow.engine import Engine  # noqa: E402
+from implementations.guard.guard import GuardAdapter  # noqa: E402
+from subjects import engine_runs_by_check, results  # noqa: E402
 
 from pytest_flowbudget._running.catalog import all_checks  # noqa: E402
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must  # noqa: E402
 
 KINDS = ("flow", "guard", "tally")
 ALWAYS = ("flowbudget_acceptance", "flowbudget_invariant")
+PLAIN = {"flow": Engine, "guard": GuardAdapter}
 MOST_RUNS = 120
 # A check that starts no flow engine still takes time, so it must catch something.
 LEAST_COST = 1
 
 
+def coverage(checks):
+    """A check that needs an opt-in feature covers only what no other check can."""
+    plain = {
+        (check.id, id, kind)
+        for kind, subject in PLAIN.items()
+        for check, result in results(subject, generated=False)
+        for id in check.requirements
+        if result.outcome == "passed"
+    }
+    reachable = {each[1:] for each in plain}
+    return {
+        check.id: {
+            pair
+            for pair in itertools.product(check.requirements, check.kinds)
+            if (check.id, *pair) in plain or pair not in reachable
+        }
+        for check in checks
+    }
+
+
 def choose(checks, runs, catches):
+    covered = coverage(checks)
     chosen = [check for check in checks if check.marker in ALWAYS]
 
     def fresh(check):
         return len(catches[check.id].difference(*(catches[each.id] for each in chosen)))
 
     def covers(check):
-        return {(id, kind) for id in check.requirements for kind in check.kinds}
+        return covered[check.id]
 
     def cost(check):
         return max(runs.get(check.id, 0), LEAST_COST)

@@ -140,3 +140,15 @@ class RefusalTotalsSkipDeterministicTime(Engine):
             entries = [entry for entry in self.journal if "model" in entry]
             refusal["totals"] = self.total_spend(entries)
         return refusal
+
+
+class RefusalLimitIsRoundedToCents(Engine):
+    """Formats the refusal's limit as money, so a limit of $0.015 is not reported as it was set."""
+
+    breaks = "gate.refusal"
+
+    def limit_fields(self):
+        fields = super().limit_fields()
+        if "dollars" in fields:
+            fields["dollars"] = round(fields["dollars"], 2)
+        return fields

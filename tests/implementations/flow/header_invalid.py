@@ -2,9 +2,10 @@
 
 import math
 import re
+from dataclasses import replace
 
-from ..meter import Limit
-from .engine import Engine
+from ..meter import Limit, to_microdollars
+from .engine import BadHeader, Engine
 
 
 class WeekIsNoLimit(Engine):
@@ -123,3 +124,26 @@ class WordsBeforeTheAmountAreSkipped(Engine):
 
     def read_shorthand(self, text):
         return super().read_shorthand(re.sub(r"^[A-Za-z][A-Za-z :]*(?=\$)", "", text))
+
+
+class EmptyWindowPassesASubstringTest(Engine):
+    """Tests the window with `in` on a string, so `$20/` is taken as a run limit."""
+
+    breaks = "header.invalid"
+    shorthand = re.compile(r"\$([0-9]+(?:\.[0-9]{1,6})?)/([a-z]*)")
+
+    def read_shorthand(self, text):
+        limit = super().read_shorthand(text)
+        if limit.window not in "run, day":
+            raise BadHeader("the window is run or day")
+        return replace(limit, window="day" if limit.window == "day" else "run")
+
+
+class AmountMayHoldSeveralDots(Engine):
+    """Reads the leading number of any digits and dots, so `$1.000.000/day` is one dollar."""
+
+    breaks = "header.invalid"
+    shorthand = re.compile(r"\$([0-9]+(?:\.[0-9]{1,6})*)/(run|day)")
+
+    def read_amount(self, digits):
+        return to_microdollars(".".join(digits.split(".")[:2]))

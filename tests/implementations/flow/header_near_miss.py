@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from ..meter import to_microdollars
 from .engine import Engine
 
 
@@ -62,3 +63,14 @@ class SpaceAfterTheSlashMeansPerRun(Engine):
     def read_shorthand(self, text):
         limit = super().read_shorthand(re.sub(r" */ *", "/", text))
         return limit if text.partition("/")[2] == "day" else replace(limit, window="run")
+
+
+class UnescapedDotMatchesAComma(Engine):
+    """The pattern's decimal point matches any character, so `$1,000/day` is one dollar."""
+
+    breaks = "header.near_miss"
+    also = ("header.invalid",)
+    shorthand = re.compile(r"\$([0-9]+(?:.[0-9]{1,6})?)/(run|day)")
+
+    def read_amount(self, digits):
+        return to_microdollars(re.sub(r"[^0-9]", ".", digits))

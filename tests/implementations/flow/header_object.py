@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import replace
+from datetime import timedelta
 
 from .engine import BadHeader, Engine
 
@@ -66,3 +67,23 @@ class IntegerDollarsAreNotConverted(Engine):
 
     def read_dollars(self, value):
         return self.read_number(value) if type(value) is int else super().read_dollars(value)
+
+
+class SmallDollarsPrintWithAnExponent(Engine):
+    """Checks the printed number against the shorthand, which refuses 0.00005 as `5e-05`."""
+
+    breaks = "header.object"
+
+    def read_dollars(self, value):
+        return self.read_shorthand(f"${self.read_number(value)}/run").microdollars
+
+
+class DurationLosesItsWholeDays(Engine):
+    """Reads a timedelta's `seconds` and `microseconds` but not its `days`, so 36h is 12h."""
+
+    breaks = "header.object"
+    also = ("gate.under", "gate.dimensions", "gate.refusal")
+
+    def read_wallclock(self, value):
+        span = timedelta(milliseconds=super().read_wallclock(value))
+        return span.seconds * 1000 + span.microseconds // 1000

@@ -4,7 +4,9 @@ import json
 import re
 from dataclasses import replace
 
+from ..meter import to_microdollars
 from .engine import BadHeader, Engine
+from .memoizing import HasACache
 
 
 class ShorthandKeepsOnlyCents(Engine):
@@ -81,3 +83,23 @@ class DecimalsComeInTwosOrMore(Engine):
 
     breaks = "header.shorthand"
     shorthand = re.compile(r"\$([0-9]+(?:\.[0-9]{2,6})?)/(run|day)")
+
+
+class AmountKeepsSixSignificantDigits(Engine):
+    """Tidies the amount with the `g` format, so $12.345678 is enforced as $12.3457."""
+
+    breaks = "header.shorthand"
+    also = ("gate.equality", "gate.exact", "gate.exceeded", "gate.under", "gate.refusal")
+
+    def read_amount(self, digits):
+        return to_microdollars(f"{float(digits):g}")
+
+
+class EditedAmountIsServedFromTheCache(HasACache):
+    """Caches the parsed amount under the flow's name, so an edit waits for a restart."""
+
+    breaks = "header.shorthand"
+    also = ("gate.exceeded", "gate.under", "gate.refusal")
+
+    def read_amount(self, digits):
+        return self.cached(self.flow["name"], lambda: to_microdollars(digits))

@@ -114,3 +114,27 @@ class OneGoodValueExcusesTheRest(Engine):
             except BadHeader:
                 del kept[key]
         return super().read_object(kept)
+
+
+class DurationIsFoundAnywhereInTheText(Engine):
+    """Searches for a duration instead of matching one, so `-5m` is five minutes."""
+
+    breaks = "header.values"
+
+    def read_wallclock(self, value):
+        found = isinstance(value, str) and re.search(r"[0-9]+[a-z]+", value)
+        return super().read_wallclock(found[0] if found else value)
+
+
+class BlankValueMeansNotSet(Engine):
+    """Takes an empty string, as from an unset variable, to mean that there is no such limit."""
+
+    breaks = "header.values"
+
+    def read_object(self, header):
+        given = {
+            key: value
+            for key, value in header.items()
+            if value != "" or key not in self.header_keys
+        }
+        return super().read_object(given)

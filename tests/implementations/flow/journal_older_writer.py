@@ -56,3 +56,18 @@ class ReaderJudgesTheFormatByTheFirstStep(Engine):
     def spends_in(self, entries):
         completed = [entry for entry in entries if entry["type"] == "step.completed"]
         return super().spends_in(completed) if completed and "spend" in completed[0] else []
+
+
+class EntryWithoutSpendRepeatsThePreviousOne(Engine):
+    """A stale loop variable makes an entry with no `spend` count as the one before it."""
+
+    breaks = "journal.older_writer"
+
+    def spends_in(self, entries):
+        spends, spend = [], None
+        for entry in entries:
+            if entry["type"] == "step.completed":
+                spend = entry.get("spend", spend)
+                if spend:
+                    spends.append(spend)
+        return spends

@@ -1,6 +1,7 @@
 """Flow engines that break `journal.order`."""
 
 from .engine import Engine
+from .parallel import ParallelEngine
 
 
 class RefusedStepIsSpawned(Engine):
@@ -69,3 +70,30 @@ class SpentRetriesLeaveTheRunOpen(Engine):
     def finish(self, reason):
         if reason != "step_failed" or self.journal[-1]["attempt"] == 1:
             super().finish(reason)
+
+
+class StartsAJoinAfterAnyOneNeed(ParallelEngine):
+    """Whichever of a step's needs ends first sets it off."""
+
+    breaks = "journal.order"
+    also = ("parallel.gate",)
+
+    def needs_met(self, step):
+        needs = self.needs[step["id"]]
+        return not needs or not self.done.isdisjoint(needs)
+
+
+class WritesACompletionAfterWakingDependants(ParallelEngine):
+    """Books an attempt and spawns the steps that need it, and only then writes its entry."""
+
+    breaks = "journal.order"
+
+    def collect(self, attempt):
+        if not attempt.ok:
+            super().collect(attempt)
+            return
+        spend = self.measure(attempt)
+        self.settle(attempt, spend)
+        self.advance(attempt)
+        self.start_ready()
+        self.note_completion(attempt, spend)

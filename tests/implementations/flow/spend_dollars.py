@@ -1,10 +1,12 @@
 """Flow engines that break `spend.dollars`."""
 
+import json
 import math
 from fractions import Fraction
 
 from ..meter import PRICES
 from .engine import Engine
+from .memoizing import HasACache
 
 
 class PricedByFamily(Engine):
@@ -148,3 +150,30 @@ class EachSideIsRoundedUp(Engine):
     def cost(self, model, tokens_input, tokens_output):
         price_input, price_output = map(Fraction, self.price(model))
         return math.ceil(tokens_input * price_input) + math.ceil(tokens_output * price_output)
+
+
+class StepPriceIsCachedAcrossRuns(HasACache):
+    """Caches the model to price at under the flow and step, so a changed model keeps its price."""
+
+    breaks = "spend.dollars"
+    also = ("gate.exceeded", "gate.under")
+
+    def attempt_cost(self, attempt, tokens_input, tokens_output):
+        if not attempt.model:
+            return 0
+        key = json.dumps([self.flow["name"], attempt.step["id"]])
+        return self.cost(self.cached(key, lambda: attempt.model), tokens_input, tokens_output)
+
+
+class StepModelSticksForLaterSteps(Engine):
+    """A step's own model overwrites the flow's, so later steps with none are priced at it."""
+
+    breaks = "spend.dollars"
+    also = ("gate.exceeded", "gate.under")
+    last_named = None
+
+    def attempt_cost(self, attempt, tokens_input, tokens_output):
+        if not attempt.model:
+            return 0
+        self.last_named = attempt.step.get("model") or self.last_named
+        return self.cost(self.last_named or attempt.model, tokens_input, tokens_output)

@@ -88,3 +88,15 @@ class SummedEntryHasTheLastAttemptsTime(OneEntryForEachStep):
 
     def held_spend(self):
         return replace(super().held_spend(), wallclock_ms=self.held[-1][1].wallclock_ms)
+
+
+class DurationSubtractsLocalTimes(Engine):
+    """Subtracts local clock readings, so a step is an hour out when the clocks change."""
+
+    breaks = "spend.wallclock"
+    also = ("spend.deterministic", "gate.dimensions", "gate.under", "gate.exceeded")
+
+    def duration_ms(self, attempt):
+        start, end = (self.local_time(at_ms) for at_ms in (attempt.started_ms, attempt.ended_ms))
+        shift_ms = (end.utcoffset() - start.utcoffset()) // timedelta(milliseconds=1)
+        return max(super().duration_ms(attempt) + shift_ms, 0)

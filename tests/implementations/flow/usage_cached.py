@@ -1,5 +1,6 @@
 """Flow engines that break `usage.cached`."""
 
+from .command import CommandEngine
 from .engine import Engine
 
 
@@ -68,3 +69,35 @@ class SubagentsCacheIsFree(Engine):
     def claude_usages(self, result):
         first, *others = super().claude_usages(result)
         return [first, *([fresh, 0, 0, output] for fresh, _, _, output in others)]
+
+
+class BooksOnlyClaudesUncachedInput(CommandEngine):
+    """Takes Claude's input count for the whole input."""
+
+    breaks = "usage.cached"
+    also = ("spend.tokens",)
+
+    def claude_count(self, fresh, cache_reads, cache_writes, output):
+        return fresh, output, 0, 0
+
+
+class AddsCodexsCachedInputAgain(CommandEngine):
+    """Adds the cached tokens to Codex's input count, which already has them."""
+
+    breaks = "usage.cached"
+    also = ("spend.tokens",)
+
+    def codex_count(self, usage):
+        tokens_input, output, cache_reads, _ = super().codex_count(usage)
+        return tokens_input + cache_reads, output, cache_reads, 0
+
+
+class SubagentOnAnUnlistedModelIsDropped(Engine):
+    """Of several models in `modelUsage`, counts only those that it finds in the price table."""
+
+    breaks = "usage.cached"
+
+    def claude_usages(self, result):
+        by_model = result.get("modelUsage") or {}
+        listed = {model: usage for model, usage in by_model.items() if self.price(model)}
+        return super().claude_usages(result | {"modelUsage": listed or by_model})

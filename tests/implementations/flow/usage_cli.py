@@ -1,5 +1,8 @@
 """Flow engines that break `usage.cli`."""
 
+import json
+from contextlib import suppress
+
 from .engine import Engine
 
 
@@ -52,3 +55,30 @@ class FailedCommandVoidsTheCodexTurn(Engine):
     def codex_counts(self, events):
         failed = any(event.get("item", {}).get("status") == "failed" for event in events)
         return [] if failed else super().codex_counts(events)
+
+
+class OutputIsCutAtUnicodeLineSeparators(Engine):
+    """Uses `splitlines` and skips broken lines, so a reply that holds U+2028 loses its usage."""
+
+    breaks = "usage.cli"
+
+    def read_events(self, text):
+        with suppress(json.JSONDecodeError):
+            document = json.loads(text)
+            return document if isinstance(document, list) else [document]
+        events = []
+        for line in text.splitlines():
+            if line.startswith("{"):
+                with suppress(json.JSONDecodeError):
+                    events.append(json.loads(line))
+        return events
+
+
+class ErrorResultHasNoUsage(Engine):
+    """Skips a Claude result that is marked as an error, though its tokens were used."""
+
+    breaks = "usage.cli"
+    also = ("spend.retries",)
+
+    def claude_counts(self, events):
+        return super().claude_counts([event for event in events if not event.get("is_error")])

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import time, timedelta
 
 from ..meter import DAY_MS, Spend
+from ..windows import SlidingWindow
 from .engine import Engine
 
 
@@ -173,3 +174,34 @@ class DayEndsASecondEarly(Engine):
     def counts(self, charge):
         late = self.local_time(charge.at_ms).time() == time(23, 59, 59) and charge.at_ms % 1000
         return not late and super().counts(charge)
+
+
+class DeclaresUtcButCountsTheLast24Hours(SlidingWindow, Engine):
+    """Declares UTC days, but still counts yesterday's spend after UTC midnight."""
+
+    breaks = "window.local_midnight"
+    also = ("window.mid_run", "gate.under")
+    day_window = "utc"
+
+
+class DayKeyIsNotPadded(Engine):
+    """Joins the year, month and day without padding, so 1 November is 11 January again."""
+
+    breaks = "window.local_midnight"
+    also = ("gate.under",)
+
+    def day_of(self, at_ms):
+        day = super().day_of(at_ms)
+        return f"{day.year}{day.month}{day.day}"
+
+
+class MidnightUsesTheCurrentOffset(Engine):
+    """Finds the day's start with the offset in force now, which is wrong after a clock change."""
+
+    breaks = "window.local_midnight"
+    also = ("window.day", "window.day_admission", "gate.under")
+
+    def day_total(self):
+        now = self.local_time(self.now_ms())
+        start_ms = (now.timestamp() - now.hour * 3600 - now.minute * 60 - now.second) * 1000
+        return sum((charge.spend for charge in self.charges if charge.at_ms >= start_ms), Spend())

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from ..meter import Spend
+from ..windows import UtcDays
 from .engine import Engine
 
 
@@ -56,3 +57,15 @@ class RunTurnsTheDayOnlyOnce(Engine):
         first = min(self.day_of(self.now_ms()), self.day_of(self.opened_ms) + timedelta(days=1))
         days = (total for day, total in self.day_totals.items() if day >= first)
         return sum(days, Spend())
+
+
+class UtcDateIsFixedWhenTheRunStarts(UtcDays, Engine):
+    """Reads the UTC date once, so a run that passes midnight stays gated on the old day."""
+
+    breaks = "window.mid_run"
+    also = ("window.local_midnight", "gate.under")
+    day_window = "utc"
+
+    def day_total(self):
+        today = self.day_of(self.opened_ms)
+        return sum((total for day, total in self.day_totals.items() if day >= today), Spend())

@@ -54,3 +54,13 @@ class FlowNameIsALikePattern(Engine):
     def counts(self, charge):
         pattern = re.escape(self.flow_name).replace("_", ".").replace("%", ".*")
         return re.fullmatch(pattern, charge.flow) is not None
+
+
+class LedgerNameLosesWhatFollowsADot(Engine):
+    """Names each ledger as `with_suffix` does, so `report.daily` shares with `report.weekly`."""
+
+    breaks = "window.per_flow"
+    also = ("gate.under",)
+
+    def counts(self, charge):
+        return PurePosixPath(charge.flow).stem == PurePosixPath(self.flow_name).stem

@@ -1,5 +1,7 @@
 """Guards that break `gate.exceeded`."""
 
+import math
+
 from .guard import Guard, GuardAdapter, OverBudget
 
 
@@ -35,3 +37,18 @@ class GuardRefusesOnlyTheModelThatCrossed(GuardAdapter):
         def charge(self, usage):
             super().charge(usage)
             self.last_model = usage.model
+
+
+class PermissionIsCachedForASecond(GuardAdapter):
+    """Reuses a yes for one second, so quick steps go on after the limit is passed."""
+
+    breaks = "gate.exceeded"
+    also = ("gate.equality", "gate.zero", "gate.before_retry", "gate.dimensions")
+
+    class Subject(Guard):
+        allowed_until_ms = -math.inf
+
+        def check_totals(self):
+            if self.now_ms() >= self.allowed_until_ms:
+                super().check_totals()
+                self.allowed_until_ms = self.now_ms() + 1000

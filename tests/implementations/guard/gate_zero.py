@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from .bases import StopsAtLimit, StopsAtLimitAdapter
 from .guard import Guard, GuardAdapter
 
 
@@ -35,3 +36,23 @@ class GuardDropsZeroBesideAnotherLimit(GuardAdapter):
         def dimensions(self):
             names = super().dimensions()
             return [name for name in names if self.allowed(name)] or names
+
+
+class StopsAtTheLimitButZeroMeansNone(StopsAtLimitAdapter):
+    """Refuses at equality, and skips any limit that is falsy."""
+
+    breaks = "gate.zero"
+
+    class Subject(StopsAtLimit):
+        def dimensions(self):
+            return [name for name in super().dimensions() if self.allowed(name)]
+
+
+class StopsAtTheLimitButZeroTokensMeansNone(StopsAtLimitAdapter):
+    """Enforces zero dollars, but reads zero tokens as no limit on tokens."""
+
+    breaks = "gate.zero"
+
+    class Subject(StopsAtLimit):
+        def read_limit(self, limit):
+            return replace(super().read_limit(limit), tokens=limit.tokens or None)

@@ -72,3 +72,25 @@ class GuardResolvesLatest(GuardAdapter):
     class Subject(Guard):
         def price(self, model):
             return super().price(model.removesuffix("-latest"))
+
+
+class DatedNameTakesTheUndatedPrice(GuardAdapter):
+    """Strips a date from the end of a name, and so guesses a price for a model that has none."""
+
+    breaks = "preflight.missing_price"
+
+    class Subject(Guard):
+        def price(self, model):
+            return super().price(re.sub(r"[-@][0-9]{4}-?[0-9]{2}-?[0-9]{2}$", "", model))
+
+
+class ModelNameIsUsedAsAPattern(GuardAdapter):
+    """Lets a dot in the name match any character, so `claude-opus-4.7` finds a price."""
+
+    breaks = "preflight.missing_price"
+
+    class Subject(Guard):
+        def price(self, model):
+            pattern = ".".join(map(re.escape, model.split(".")))
+            rows = self.price_table().items()
+            return next((price for name, price in rows if re.fullmatch(pattern, name)), None)

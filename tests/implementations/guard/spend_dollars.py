@@ -1,8 +1,14 @@
 """Guards that break `spend.dollars`."""
 
+import math
 from decimal import Context, Decimal
 
 from ..meter import MILLION, to_microdollars
+from .bases import (
+    CentsAdapter,
+    CentsGuard,
+    round_to_cents,
+)
 from .guard import Guard, GuardAdapter
 
 FRACTIONAL_PRICES = {
@@ -111,3 +117,56 @@ class GuardRepricesTheRunAtEachModel(GuardAdapter):
             run = self.run_total
             before = self.cost(usage.model, run.tokens_input, run.tokens_output)
             return super().usage_cost(usage) + before - run.microdollars
+
+
+class EachChargeIsRoundedToTheNearestCent(CentsAdapter):
+    """Rounds each charge, not the total, so steps under half a cent are free."""
+
+    breaks = "spend.dollars"
+    also = ("gate.exact", "gate.exceeded", "gate.under", "gate.equality", "gate.zero")
+
+    class Subject(CentsGuard):
+        def usage_cost(self, usage):
+            return round_to_cents(super().usage_cost(usage), round)
+
+
+class EachChargeIsRoundedUpToACent(CentsAdapter):
+    """Rounds each charge up, so many small steps are stopped well within the limit."""
+
+    breaks = "spend.dollars"
+    also = ("gate.exact", "gate.under", "gate.equality")
+
+    class Subject(CentsGuard):
+        def usage_cost(self, usage):
+            return round_to_cents(super().usage_cost(usage), math.ceil)
+
+
+class PriceCacheIsKeyedByVendor(GuardAdapter):
+    """Caches a price under the name's first word, so a vendor's second model costs as its first."""
+
+    breaks = "spend.dollars"
+    also = ("gate.exceeded", "gate.under")
+
+    class Subject(Guard):
+        def __init__(self, limit, world):
+            super().__init__(limit, world)
+            self.by_vendor = {}
+
+        def cost(self, model, tokens_input, tokens_output):
+            first = self.by_vendor.setdefault(model.partition("-")[0], model)
+            return super().cost(first, tokens_input, tokens_output)
+
+
+class CostCacheLeavesOutTheModel(GuardAdapter):
+    """Caches a cost under the token counts, so the same counts on another model cost the same."""
+
+    breaks = "spend.dollars"
+    also = ("gate.exceeded", "gate.under")
+
+    class Subject(Guard):
+        def __init__(self, limit, world):
+            super().__init__(limit, world)
+            self.costs = {}
+
+        def cost(self, model, *tokens):
+            return self.costs.setdefault(tokens, super().cost(model, *tokens))

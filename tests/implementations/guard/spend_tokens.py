@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ..meter import Spend
 from .guard import Guard, GuardAdapter
 
 
@@ -25,3 +26,18 @@ class GuardTakesOutputAloneAsAFragment(GuardAdapter):
         def measure(self, usage):
             spend = super().measure(usage)
             return spend if usage.tokens_input else replace(spend, tokens_output=0)
+
+
+class EqualChargesInOneSecondAreDuplicates(GuardAdapter):
+    """Drops a charge as a repeat if one with its model and counts came in the same second."""
+
+    breaks = "spend.tokens"
+    also = ("spend.dollars", "spend.retries", "gate.exceeded", "gate.keeps_work", "gate.exact")
+
+    class Subject(Guard):
+        last_key = None
+
+        def measure(self, usage):
+            key = self.now_ms() // 1000, usage.model, usage.tokens_input, usage.tokens_output
+            repeated, self.last_key = key == self.last_key, key
+            return Spend(wallclock_ms=usage.wallclock_ms) if repeated else super().measure(usage)

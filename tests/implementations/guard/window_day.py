@@ -2,8 +2,11 @@
 
 from dataclasses import replace
 from decimal import Decimal
+from itertools import groupby
 
 from ..meter import MILLION, Spend
+from ..windows import FixedWindow, UtcDays
+from .bases import CENT, CentsAdapter, CentsGuard
 from .guard import Guard, GuardAdapter
 
 
@@ -105,3 +108,78 @@ class GuardsNewDayWipesEveryFlow(GuardAdapter):
             if self.limit.window == "day" and self.day_of(last.at_ms) != self.day_of(charge.at_ms):
                 self.ledger_path().unlink()
             super().store(charge)
+
+
+class Declares24HoursButResetsAtUtcMidnight(GuardAdapter):
+    """Numbers its windows from the epoch, so one can close minutes after its first charge."""
+
+    breaks = "window.day"
+    also = ("window.local_midnight", "window.mid_run", "window.day_admission")
+    day_window = "24h"
+
+    class Subject(UtcDays, Guard):
+        pass
+
+
+class SecondWindowKeepsTheFirstOnesStart(GuardAdapter):
+    """Never moves the window's start, so after 24 hours every new run begins from zero."""
+
+    breaks = "window.day"
+    also = ("window.local_midnight", "window.durable", "window.day_admission")
+    day_window = "24h"
+
+    class Subject(FixedWindow, Guard):
+        def load(self):
+            charges = list(filter(self.counts, super().load()))
+            return [] if charges and self.has_closed(charges, self.now_ms()) else charges
+
+
+class EarlierRunsAreCarriedInWholeCents(CentsAdapter):
+    """Drops the part of a cent from the day's total at the end of each run."""
+
+    breaks = "window.day"
+    also = ("spend.dollars", "gate.exceeded", "window.durable", "window.day_admission")
+
+    class Subject(CentsGuard):
+        stored_cents = 0
+
+        def store(self, charge):
+            cents = (self.run_total + charge.spend).microdollars // CENT
+            spend = replace(charge.spend, microdollars=(cents - self.stored_cents) * CENT)
+            self.stored_cents = cents
+            super().store(replace(charge, spend=spend))
+
+
+class OnlyTheLatestPageOfChargesIsRead(GuardAdapter):
+    """Reads one page of the ledger, its last hundred rows, so a busy day's start is forgotten."""
+
+    breaks = "window.day"
+    also = ("window.durable", "window.day_admission")
+
+    class Subject(Guard):
+        def load(self):
+            return super().load()[-100:]
+
+
+class FlowNameWithAColonIsNeverFound(GuardAdapter):
+    """Splits its `flow:date` keys at the first colon, so `team:triage` never finds its spend."""
+
+    breaks = "window.day"
+    also = ("window.durable", "window.day_admission", "window.per_flow")
+
+    class Subject(Guard):
+        def counts(self, charge):
+            key = f"{charge.flow}:{self.day_of(charge.at_ms)}"
+            return key.split(":")[0] == self.flow_name
+
+
+class InterleavedChargesAreLost(GuardAdapter):
+    """Groups unsorted rows by flow, so only the last unbroken stretch of its charges is kept."""
+
+    breaks = "window.day"
+    also = ("window.durable", "window.day_admission", "window.per_flow")
+
+    class Subject(Guard):
+        def load(self):
+            groups = groupby(super().load(), key=lambda charge: charge.flow)
+            return {flow: list(charges) for flow, charges in groups}.get(self.flow_name, [])

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ..meter import Charge, volatile_path
+from ..meter import DAY_MS, Charge, volatile_path
+from ..windows import FixedWindow
 from .guard import Guard, GuardAdapter
 
 
@@ -48,3 +49,29 @@ class GuardRestoresOnlyInputTokens(GuardAdapter):
                 kept = [replace(c, spend=replace(c.spend, tokens_output=0)) for c in self.load()]
                 self.ledger_path().write_text("".join(c.to_line() for c in kept), encoding="utf-8")
             super().__init__(limit, world)
+
+
+class RestartOpensANew24HourWindow(GuardAdapter):
+    """Keeps its 24-hour window in memory, though it does not list `restart` as unsupported."""
+
+    breaks = "window.durable"
+    day_window = "24h"
+
+    class Subject(FixedWindow, Guard):
+        def ledger_path(self):
+            return volatile_path(self.world)
+
+
+class RestartReloadsFromUtcMidnight(GuardAdapter):
+    """After a restart, reloads only charges since UTC midnight, which may be late in the day."""
+
+    breaks = "window.durable"
+    also = ("window.day", "window.local_midnight", "window.day_admission")
+
+    class Subject(Guard):
+        def load(self):
+            memory = volatile_path(self.world)
+            if not memory.exists():
+                memory.write_text(str(self.now_ms() // DAY_MS * DAY_MS), encoding="utf-8")
+            since_ms = int(memory.read_text(encoding="utf-8"))
+            return [charge for charge in super().load() if charge.at_ms >= since_ms]

@@ -3,7 +3,8 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from ..meter import DAY_MS
+from ..meter import DAY_MS, HOUR_MS
+from ..windows import FixedWindow
 from .guard import Guard, GuardAdapter, OverBudget
 
 
@@ -84,3 +85,62 @@ class GuardSignsOnlyTheOffsetsHours(GuardAdapter):
             text = self.local_time(at_ms).strftime("%z")
             offset = timedelta(hours=int(text[:3]), minutes=int(text[3:5]))
             return (datetime.fromtimestamp(at_ms // 1000, UTC) + offset).date()
+
+
+class DeclaresUtcButKeepsLocalDays(GuardAdapter):
+    """Declares UTC days, but turns the day at local midnight."""
+
+    breaks = "window.local_midnight"
+    also = ("window.day", "window.mid_run")
+    day_window = "utc"
+
+
+class ElapsedTimeLeavesOutWholeDays(GuardAdapter):
+    """Reads the window's age from a timedelta's `seconds`, so the window never closes."""
+
+    breaks = "window.local_midnight"
+    also = ("window.day", "gate.under")
+    day_window = "24h"
+
+    class Subject(FixedWindow, Guard):
+        def has_closed(self, window, at_ms):
+            return timedelta(milliseconds=at_ms - window[0].at_ms).seconds * 1000 > DAY_MS
+
+
+class DatesAreComparedAsMonthFirstText(GuardAdapter):
+    """Starts a new day when `MM/DD/YYYY` sorts later, which it does not in a new year."""
+
+    breaks = "window.local_midnight"
+    also = ("window.mid_run", "gate.under")
+
+    class Subject(Guard):
+        latest_day = ""
+
+        def day_of(self, at_ms):
+            self.latest_day = max(self.latest_day, f"{self.local_time(at_ms):%m/%d/%Y}")
+            return self.latest_day
+
+
+class OffsetIsCutToWholeHours(GuardAdapter):
+    """Keeps the zone's offset in whole hours, so midnight in India comes half an hour late."""
+
+    breaks = "window.local_midnight"
+    also = ("window.day", "window.mid_run", "gate.under")
+
+    class Subject(Guard):
+        def day_of(self, at_ms):
+            hours = int(self.local_time(at_ms).utcoffset() / timedelta(hours=1))
+            return (at_ms + hours * HOUR_MS) // DAY_MS
+
+
+class GuardDayEndsASecondEarly(GuardAdapter):
+    """Ends the day at 23:59:59.000, so a charge in its last second belongs to no day."""
+
+    breaks = "window.local_midnight"
+    also = ("window.day", "gate.exceeded", "window.day_admission")
+
+    class Subject(Guard):
+        def remember(self, charge):
+            end = self.local_time(charge.at_ms).replace(hour=23, minute=59, second=59)
+            if charge.at_ms <= end.timestamp() * 1000:
+                super().remember(charge)

@@ -1,5 +1,7 @@
 """Guards that break `window.per_flow`."""
 
+import re
+
 from .guard import Guard, GuardAdapter
 
 
@@ -21,3 +23,26 @@ class GuardFoldsTheFlowsName(GuardAdapter):
     class Subject(Guard):
         def counts(self, charge):
             return charge.flow.casefold() == self.flow_name.casefold()
+
+
+class UnderscoreInAFlowNameIsAWildcard(GuardAdapter):
+    """Finds charges as SQL's LIKE does, so `daily_report` also pays for `daily-report`."""
+
+    breaks = "window.per_flow"
+    also = ("gate.under",)
+
+    class Subject(Guard):
+        def counts(self, charge):
+            pattern = ".".join(map(re.escape, self.flow_name.split("_")))
+            return re.fullmatch(pattern, charge.flow) is not None
+
+
+class StorageKeyDropsLettersOutsideAscii(GuardAdapter):
+    """Keeps only a name's ASCII, so flows that are named in other scripts share one total."""
+
+    breaks = "window.per_flow"
+    also = ("gate.under",)
+
+    class Subject(Guard):
+        def counts(self, charge):
+            return charge.flow.encode("ascii", "ignore") == self.flow_name.encode("ascii", "ignore")

@@ -152,3 +152,18 @@ class TallyWithTruthValues(TallyAdapter):
 
         def _new_signal(self):
             return TruthfulSignal()
+
+
+class SignalThatIsTrueOnceFired(Signal):
+    def __bool__(self):
+        return self.aborted
+
+
+class SignalIsFalseUntilItFires(TallyAdapter):
+    """Its signals can be used as conditions, so an unfired one is falsy."""
+
+    legal = True
+
+    class Subject(Budget):
+        def _new_signal(self):
+            return SignalThatIsTrueOnceFired()

@@ -267,3 +267,29 @@ class SameUsageObjectIsChargedOnce(TallyAdapter):
                 return
             self._last = value
             super().consume(value)
+
+
+class AmountIsCachedForTheSameObject(TallyAdapter):
+    """Reuses the last amount when given the same object, though its caller has updated it."""
+
+    breaks = "tally.ceiling"
+    also = ("tally.token_scope",)
+
+    class Subject(Budget):
+        _last = None
+
+        def consume(self, value):
+            if self._last is None or self._last[0] is not value:
+                self._last = value, self._read_amount(self._extract(value))
+            self._add(self._last[1])
+            self._fire_if_due()
+
+
+class NearlyAtTheCeilingCountsAsThere(TallyAdapter):
+    """Compares with `isclose`, so a ceiling in the billions fires a unit or more early."""
+
+    breaks = "tally.ceiling"
+
+    class Subject(Budget):
+        def _is_due(self):
+            return super()._is_due() or math.isclose(self._consumed, self._max)

@@ -121,3 +121,14 @@ class ClearUnderAnAbortedParentKeepsTheTotal(TallyAdapter):
                 self._renew()
             else:
                 super().clear()
+
+
+class ClearDoesNothingAtZero(TallyAdapter):
+    """Returns early from `clear` when nothing was consumed, and so keeps the old signal."""
+
+    breaks = "tally.clear"
+
+    class Subject(Budget):
+        def clear(self):
+            if self._consumed:
+                super().clear()

@@ -1,6 +1,7 @@
 """Tallies that break `tally.identity`."""
 
 import uuid
+from contextlib import suppress
 
 from .budget import Budget, TallyAdapter
 
@@ -133,3 +134,16 @@ class TokenBudgetDropsTheId(TallyAdapter):
 
     def create_token_budget(self, *, id=None, **options):
         return super().create_token_budget(**options)
+
+
+class IdIsParsedAsAUuidWhereItCanBe(TallyAdapter):
+    """Normalises an id that reads as a UUID, so a hex digest comes back with hyphens in it."""
+
+    breaks = "tally.identity"
+
+    class Subject(Budget):
+        def _read_id(self, given):
+            text = super()._read_id(given)
+            with suppress(ValueError):
+                return str(uuid.UUID(text))
+            return text

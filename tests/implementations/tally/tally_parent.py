@@ -1,6 +1,7 @@
 """Tallies that break `tally.parent`."""
 
 import weakref
+from weakref import WeakValueDictionary
 
 from .budget import AbortError, Budget, TallyAdapter
 
@@ -212,3 +213,24 @@ class ParentsSignalIsHandedOutOnceAborted(TallyAdapter):
         def signal(self):
             by_parent = self._parent_aborted() and self._signal.reason is self._parent.reason
             return self._parent if by_parent else self._signal
+
+
+class ParentListenersAreKeyedByBudgetId(TallyAdapter):
+    """Registers with its parent under its id, so a second budget of that id displaces it."""
+
+    breaks = "tally.parent"
+
+    class Subject(Budget):
+        _displaced = False
+        _registry = WeakValueDictionary()
+
+        def _subscribe(self):
+            key = id(self._parent), self._id
+            if (earlier := self._registry.get(key)) is not None:
+                earlier._displaced = True
+            self._registry[key] = self
+            super()._subscribe()
+
+        def _on_parent_abort(self):
+            if not self._displaced:
+                super()._on_parent_abort()

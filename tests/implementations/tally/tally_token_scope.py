@@ -73,3 +73,13 @@ class PromptIsTotalLessCompletion(TallyAdapter):
         if scope == "prompt":
             return lambda usage: max(usage["total"] - usage["completion"], 0)
         return super().extractor(scope)
+
+
+class ZeroCountFallsBackToTheTotal(TallyAdapter):
+    """Looks the scope up with `or`, so a call with no completion tokens is charged its total."""
+
+    breaks = "tally.token_scope"
+
+    def extractor(self, scope):
+        read = super().extractor(scope)
+        return lambda usage: read(usage) or usage["total"]
