@@ -1,0 +1,50 @@
+"""What the kit says of an agent or a client, without starting pytest again."""
+
+import shlex
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from pytest_flowbudget._harness.context import Settings
+from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._kinds import KINDS
+from pytest_flowbudget._running.catalog import checks_for
+from pytest_flowbudget._running.loading import load
+from pytest_flowbudget._running.runner import Runner
+
+ROOT = Path(__file__).parent.parent.parent
+PLAIN_AGENT = Path(__file__).with_name("plain_agent.py")
+
+
+def command(script, *arguments):
+    return f"agent:{shlex.join([sys.executable, '-S', str(script)])} {' '.join(arguments)}"
+
+
+def results(subject, *requirements, timeout_s=60):
+    """By check, on a source or an adapter. With requirements, only their checks run."""
+    if isinstance(subject, str):
+        implementation = load(subject, {})
+    else:
+        implementation = Implementation(subject, subject.__name__, KINDS)
+    with closing(Runner(implementation, Settings(), timeout_s)) as runner:
+        return {
+            check.name(): runner.run(check)
+            for check in checks_for(implementation.kinds)
+            if not requirements or check.requirements[0] in requirements
+        }
+
+
+def named(results):
+    return {id for result in results.values() if result.failures for id in result.requirements}
+
+
+def alarms(results):
+    return {
+        name: [result.message, *(failure.story for failure in result.failures)]
+        for name, result in results.items()
+        if result.outcome not in ("passed", "unsupported")
+    }
+
+
+def passed(results):
+    return {id for each in results.values() if each.outcome == "passed" for id in each.requirements}
