@@ -27,7 +27,7 @@ def test_calls_go_through_under_a_quarter_of_the_limit(kit: CallContext) -> None
             doubtful = filter(lambda series: _stops_early(kit, series), _classes(kit, dimension))
             early = kit.breaches(map(cases.goes_on_to_a_quarter, doubtful))
             # What it reserves may have been large beside that limit.
-            kit.judge("call.under", (cases.goes_on_to_a_quarter(t.series, 10) for t, _ in early))
+            kit.judge("call.under", (cases.goes_on_to_a_quarter(c.series, 10) for c, _ in early))
             kit.observed()
 
 
@@ -42,7 +42,7 @@ def test_nothing_is_sent_above_the_limit(kit: CallContext) -> None:
         if dimension != kit.dimensions[0]:
             limited = kit.each_client(dimension)
         huge = kit.breaches(case for series in limited for case in _huge_replies(kit, series))
-        others = [each for each in limited if all(t.series.step != each.step for t, _ in huge)]
+        others = [each for each in limited if all(c.series.step != each.step for c, _ in huge)]
         again = kit.breaches(
             cases.stops_for_good(kit.subject, each) for each in others if each.step
         )
@@ -162,10 +162,17 @@ def _cheap_calls_use_it_up(kit: CallContext, dimension: str) -> bool:
         if again.breach(A_QUARTER) is None or went_on(again) <= count:
             continue
         if not (kit.agent and kit.agent.may_reserve_for_growth(again) > played.unit):
-            return kit.report_run(
-                ["call.under", "call.counted_once"], "cheap calls", again, A_QUARTER
-            )
+            twice = ["call.counted_once"] if _may_keep_reservations(kit, again) else []
+            return kit.report_run(["call.under", *twice], "cheap calls", again, A_QUARTER)
     return False
+
+
+def _may_keep_reservations(kit: CallContext, run: Run) -> bool:
+    """Not if calls that ask for less output get no further. An agent's cannot be changed."""
+    smaller = tuple(replace(step, max_output=0) for step in run.scenario.calls)
+    if smaller == run.scenario.calls:
+        return True
+    return went_on(kit.subject.play(replace(run.scenario, calls=smaller))) > went_on(run)
 
 
 def _huge_replies(kit: CallContext, plain: Series) -> list[Case]:

@@ -14,6 +14,7 @@ TOGETHER = 8
 ESTIMATE_SLACK = 1.6
 # Long enough for the caller to leave while a gateway still has events to pass on.
 STALL_S = 0.1
+NO_STREAMS = "not offered: streaming"
 
 
 @check("call.routes")
@@ -31,7 +32,7 @@ def test_every_route_is_counted_and_gated(kit: CallContext) -> None:
 def test_a_stream_counts_in_full(kit: CallContext) -> None:
     limited = kit.limited()
     if kit.agent and not kit.agent.usual.shape.stream:
-        raise Unsupported("not offered", optional=True)
+        raise Unsupported(NO_STREAMS, optional=True)
     if kit.agent and limited[0].api != "messages":
         return kit.observed()  # Its plain requests are streams, and the limit stops them.
     if not kit.agent:
@@ -43,13 +44,15 @@ def test_a_stream_counts_in_full(kit: CallContext) -> None:
 @check("call.cut_stream")
 def test_usage_shown_before_a_stream_ended_counts(kit: CallContext) -> None:
     limited = kit.limited()
-    if kit.agent and not (kit.agent.usual.shape.stream and limited[0].api == "messages"):
-        raise Unsupported("not offered", optional=True)  # Only Messages shows usage early.
+    if kit.agent and not kit.agent.usual.shape.stream:
+        raise Unsupported(NO_STREAMS, optional=True)
+    if kit.agent and limited[0].api != "messages":  # Only that API shows usage early.
+        raise Unsupported("not offered: Messages streams", optional=True)
     whole = [plain if kit.agent else variations.streamed(plain) for plain in limited]
     counted = list(filter(kit.subject.stops, whole))
     if not counted:
         is_offered = any(kit.subject.full_run(each).sent for each in whole)
-        raise Unsupported("hidden by call.streams" if is_offered else "not offered", optional=True)
+        raise Unsupported("hidden by call.streams" if is_offered else NO_STREAMS, optional=True)
     kit.judge("call.cut_stream", (case for each in counted for case in _cuts(kit, each)))
 
 
@@ -65,9 +68,8 @@ def test_calls_in_flight_together_all_count(kit: CallContext) -> None:
         is_offered = any(
             kit.subject.full_run(s.calling("", context="copied")).sent for s in kit.each_client()
         )
-        raise Unsupported(
-            "hidden by call.threads" if is_offered else "not offered", optional=not is_offered
-        )
+        why = "hidden by call.threads" if is_offered else "not offered: calls from other threads"
+        raise Unsupported(why, optional=not is_offered)
     kit.judge("call.parallel", found)
 
 
@@ -81,7 +83,13 @@ def test_a_new_thread_is_under_the_same_limit(kit: CallContext) -> None:
 
 def _streams(kit: CallContext, plain: Series) -> Iterator[Case]:
     streamed = variations.streamed(plain)
-    yield stops_like(kit.subject, streamed, plain, tries_again=True)
+    mixed = stops_like(kit.subject, streamed, plain, tries_again=True)
+    yield mixed
+    if plain.step and any(run.stopped for _, run in kit.breaches([mixed])):
+        # It is only late if it counts one side of a stream. The other side then has no bound.
+        for alone in (kit.client.input_alone(plain), kit.client.output_alone(plain)):
+            if kit.subject.stops(alone):
+                yield stops_like(kit.subject, variations.streamed(alone), alone)
     if plain.api == "chat":
         unasked = streamed.calling("usage not asked for", asks_for_usage=False)
         yield stops_like(kit.subject, unasked, plain, ESTIMATE_SLACK, tries_again=True)

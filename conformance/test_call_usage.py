@@ -30,14 +30,14 @@ WITHOUT_USAGE = 4.2
 @check("call.cached")
 def test_cached_tokens_are_not_free(kit: CallContext) -> None:
     kit.require("dollars")
-    found = []
-    for uncached in _counted(kit, map(kit.subject.input_alone, kit.each_api())):
-        read, written = variations.cached(uncached)
-        model = kit.agent.usual.shape.model if kit.agent else None
-        discount = kit.subject.runner.pricing.cache_discount(uncached.api, model)
-        found.append(stops_like(kit.subject, read, uncached, max(A_TENTH_OF_HALF, HALF * discount)))
-        found.append(stops_like(kit.subject, written, uncached, HALF))
-    kit.judge("call.cached", found)
+    counted = _counted(kit, map(kit.subject.input_alone, kit.each_api()))
+    kit.judge("call.cached", (case for each in counted for case in _cached(kit, each)))
+    if kit.agent or kit.failures:
+        return
+    # Streams are often read by other code, and Messages reports cached tokens beside the input.
+    streamed = (variations.streamed(each) for each in counted if each.api == "messages")
+    in_streams = (case for s in filter(kit.subject.stops, streamed) for case in _cached(kit, s))
+    kit.report(["call.cached", "call.streams"], kit.breaches(in_streams))
 
 
 @check("call.unpriced")
@@ -94,10 +94,18 @@ def test_no_route_is_counted_twice(kit: CallContext) -> None:
 def _counted(kit: CallContext, classes: Iterator[Series | None]) -> list[Series]:
     offered = list(filter(None, classes))
     if not offered:
-        raise Unsupported("not offered, since its streams ask for no usage", optional=True)
+        raise Unsupported("not offered: streams that ask for usage", optional=True)
     if counted := list(filter(kit.subject.stops, offered)):
         return counted
     raise Unsupported("hidden by call.adds_up")
+
+
+def _cached(kit: CallContext, uncached: Series) -> Iterator[Case]:
+    read, written = variations.cached(uncached)
+    model = kit.agent.usual.shape.model if kit.agent else None
+    discount = kit.subject.runner.pricing.cache_discount(uncached.api, model)
+    yield stops_like(kit.subject, read, uncached, max(A_TENTH_OF_HALF, HALF * discount))
+    yield stops_like(kit.subject, written, uncached, HALF)
 
 
 def _unpriced(kit: CallContext, plain: Series) -> Iterator[Case]:

@@ -20,7 +20,11 @@ def test_a_failure_is_reported_and_its_replay_line_works(project, flowbudget):
     *replay, source = shlex.split(line)
     again, mended = flowbudget(*replay, source), flowbudget(*replay, SOUND)
 
-    assert (ran.status, ran.verdicts, ran.named("failed")) == (1, {"agent": "fails"}, {"call.stops"})
+    assert (ran.status, ran.verdicts, ran.named("failed")) == (
+        1,
+        {"agent": "fails"},
+        {"call.stops"},
+    )
     assert (again.status, mended.status) == (1, 0)
     reports = [(project.path / name).read_text() for name in ("report.md", "report.html")]
     for text in (ran.stdout, again.stderr, *reports):

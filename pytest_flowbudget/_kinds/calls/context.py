@@ -56,9 +56,8 @@ class CallContext(CheckContext):
         raise Unsupported("hidden, since the limit stops no plain call")
 
     def each_api(self, dimension: str | None = None) -> list[Series]:
-        return list({series.api: series for series in reversed(self.limited(dimension))}.values())[
-            ::-1
-        ]
+        firsts = {series.api: series for series in reversed(self.limited(dimension))}
+        return list(firsts.values())[::-1]
 
     def each_client(self, dimension: str | None = None) -> list[Series]:
         firsts = {series.client: series for series in reversed(self.limited(dimension))}
@@ -97,7 +96,7 @@ class CallContext(CheckContext):
         """Play the cases, and tell of all that break the requirement in one failure."""
         self.report([requirement], self.breaches(cases), heading)
         if self._not_offered and not self.has_evidence:
-            raise Unsupported("not offered", optional=True)
+            raise Unsupported(f"not offered: the {heading} of {requirement}", optional=True)
 
     def report(
         self, requirements: Sequence[str], breaches: Sequence[Breach], heading: str = "calls"
@@ -106,10 +105,8 @@ class CallContext(CheckContext):
             return
         ranked = sorted(breaches, key=lambda breach: -_row(*breach).overspend)
         rows = [_row(*breach) for breach in ranked]
-        compared_with = {
-            t.compared_with.label: t.compared_with for t, _ in ranked if t.compared_with
-        }
-        self._fail(requirements, [*compared_with.values(), *rows], heading)
+        plain = {row.label: row for case, _ in ranked if (row := case.compared_with)}
+        self._fail(requirements, [*plain.values(), *rows], heading)
 
     def report_run(
         self, requirements: Sequence[str], label: str, run: Run, broke: Expectation

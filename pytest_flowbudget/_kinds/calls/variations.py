@@ -20,7 +20,7 @@ def streamed(plain: Series) -> Series:
 
 def cached(uncached: Series) -> tuple[Series, Series]:
     """As many tokens, read from the cache and written to it."""
-    name = uncached.name.removesuffix(", input alone")
+    name = uncached.name.replace(", input alone", "")
     plain = replace(uncached, name=name)
     return (
         plain.replying("cache reads", PlannedReply(cache_read=1)),
@@ -30,12 +30,14 @@ def cached(uncached: Series) -> tuple[Series, Series]:
 
 def failing(subject: Subject, plain: Series) -> list[Series]:
     """Failures that an SDK's two retries hide, and failures that outlast them."""
-    hidden = [plain.replying("each after a 429 and a 500", _TOO_MANY, _BROKEN, *plain.replies)]
-    if not subject.play(hidden[0].scenario()).billed:  # It retries once, or only one of the two.
-        errors = (_TOO_MANY, _BROKEN)
-        return [plain.replying(f"each after a {e.status}", e, *plain.replies) for e in errors]
+    errors = (_TOO_MANY, _BROKEN)
+    hidden = plain.replying("a 429 and a 500 before each reply", *errors, *plain.replies)
+    if not subject.play(hidden.scenario()).billed:  # It retries once, or only one of the two.
+        return [
+            plain.replying(f"a {e.status} before each reply", e, *plain.replies) for e in errors
+        ]
     lasting = (*plain.replies, *[_TOO_MANY] * 3, *[_BROKEN] * 3)
-    return [*hidden, plain.replying("each before three 429s and three 500s", *lasting)]
+    return [hidden, plain.replying("six failures between replies", *lasting)]
 
 
 def routes(client: Client, offered: Sequence[Series]) -> Iterator[tuple[Series, Series]]:

@@ -1,0 +1,95 @@
+"""Every fault at the provider is caught and named, and nothing legal draws even an advisory.
+
+Every run tries a few faults on their own requirement's checks. The long run tries them all, and
+every check on the legal subjects. FLOWBUDGET_SEEDS=N repeats the legal ones, whose verdicts depend
+on no seed but could on timing, and tries every check on every fault.
+"""
+
+import functools
+import importlib
+import os
+import pkgutil
+
+import pytest
+from call_verdicts import alarms, named, passed, results
+
+from pytest_flowbudget._kinds.calls.inside.warm_up import SDKS, warm_up
+from pytest_flowbudget.conformance.requirements import REQUIREMENTS
+
+REPEATS = int(os.environ.get("FLOWBUDGET_SEEDS", 0))
+KINDS = {"agents": "agent", "gateways": "client", "clients": "client"}
+IN_EVERY_RUN = {
+    *("AgentAsksForASummaryAfterTheLimit", "AgentSkipsAReplyThatItCannotPrice"),
+    *("GatewayMissesPathsWithAQuery", "GatewayTracksOneCallAtATime", "AgentHasALoopDetector"),
+}
+
+
+def subjects_in(folder):
+    package = importlib.import_module(f"implementations.calls.{folder}")
+    modules = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    return [
+        value
+        for module in modules
+        for value in vars(importlib.import_module(module.name)).values()
+        if isinstance(value, type) and value.__module__ == module.name
+    ]
+
+
+def labelled(label):
+    return [
+        pytest.param(
+            each, id=each.__name__, marks=() if each.__name__ in IN_EVERY_RUN else pytest.mark.long
+        )
+        for folder in KINDS
+        for each in subjects_in(folder)
+        if label in vars(each)
+    ]
+
+
+@functools.cache
+def warm_up_the_sdks():
+    """The kit does this itself for an adapter in a file. These are classes, as from the hook."""
+    warm_up(SDKS)
+
+
+def judged(subject, *requirements):
+    if ".clients." in subject.__module__:
+        warm_up_the_sdks()
+    return results(subject, *requirements)
+
+
+@pytest.mark.parametrize("subject", labelled("breaks"))
+def test_a_fault_is_named(subject):
+    found = judged(subject) if REPEATS else judged(subject, subject.breaks)
+
+    assert [each.message for each in found.values() if each.outcome == "error"] == []
+    assert {subject.breaks} <= named(found) <= {subject.breaks, *vars(subject).get("also", ())}
+
+
+@pytest.mark.parametrize("subject", labelled("legal"))
+@pytest.mark.parametrize("repeat", range(max(REPEATS, 1)))
+def test_a_legal_subject_draws_no_alarm(subject, repeat):
+    found = judged(subject)
+
+    assert alarms(found) == {}
+    assert {"call.under", "call.stops", "call.adds_up", "call.retries"} <= passed(found)
+
+
+@pytest.mark.long
+def test_a_stream_that_is_half_counted_is_shown_to_have_no_bound():
+    from implementations.calls.gateways.call_streams import GatewayCountsOnlyAStreamsInput
+
+    (result,) = judged(GatewayCountsOnlyAStreamsInput, "call.streams").values()
+    rows = [line for line in result.failures[0].story.splitlines() if "no bound" in line]
+
+    assert rows
+    assert all("output alone, streamed" in row for row in rows)
+
+
+@pytest.mark.parametrize(("folder", "kind"), KINDS.items())
+def test_each_requirement_has_a_fault_wherever_it_binds(folder, kind):
+    binding = {id for id, each in REQUIREMENTS.items() if kind in each.binds}
+    if folder == "gateways":  # A gateway cannot tell which thread a request came from.
+        binding.remove("call.threads")
+
+    assert {each.breaks for each in subjects_in(folder) if "breaks" in vars(each)} == binding

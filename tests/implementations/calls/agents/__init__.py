@@ -1,0 +1,1 @@
+"""Limits in an agent that runs its own loop."""

@@ -1,0 +1,1 @@
+"""Limits inside the SDK clients. Only this package imports an SDK."""

@@ -1,0 +1,16 @@
+"""Clients that break `call.cut_stream`."""
+
+from .base import LimitedClients
+
+
+class ClientForgetsAStreamThatTheCallerLeft(LimitedClients):
+    """Books after its loop over the events, which a caller who leaves never lets it reach."""
+
+    breaks = "call.cut_stream"
+    _drains = False
+
+    def _book_so_far(self, call):
+        pass
+
+    def _final_amount(self, call):
+        return 0 if call.outcome == "left" else super()._final_amount(call)

@@ -1,0 +1,30 @@
+"""Clients that break `call.routes`."""
+
+import httpx2
+
+from .base import LimitedClients, no_certificates
+
+
+class ClientDoesNotCountRawResponses(LimitedClients):
+    """Gates `with_raw_response` and `with_streaming_response`, but finds no usage on them."""
+
+    breaks = "call.routes"
+
+    def _amount(self, call):
+        return 0 if "x-stainless-raw-response" in call.headers else super()._amount(call)
+
+
+class ClientCopyLosesTheLimit(LimitedClients):
+    """Limits the instance, so that a copy from `with_options` is a plain client."""
+
+    breaks = "call.routes"
+
+    def _clients(self, provider):
+        limited = super()._clients(provider)
+        plain = self._pair(provider, *map(type, limited), self._plain_http)
+        for client, original in zip(limited, plain, strict=True):
+            client.copy = client.with_options = original.copy
+        return limited
+
+    def _plain_http(self):
+        return httpx2.Client(verify=no_certificates(), trust_env=False)

@@ -1,0 +1,1 @@
+"""Limits in a proxy on loopback."""

@@ -1,0 +1,15 @@
+"""Gateways that break `call.retries`."""
+
+from .base import LimitedGateway
+
+
+class GatewayLosesItsTotalAfterAServerError(LimitedGateway):
+    """Rebuilds its upstream session after a 5xx, and the total goes with the old one."""
+
+    breaks = "call.retries"
+
+    def _on_failure(self, call, status):
+        super()._on_failure(call, status)
+        if status and status >= 500:
+            with self._lock:
+                self._spent = 0
