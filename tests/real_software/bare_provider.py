@@ -10,14 +10,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class BareProvider(ThreadingHTTPServer):
-    """A test may set `model` and `usage` (None leaves it out), `tool`, and `cut` for streams."""
+    """A test may set `model`, `usage` (None leaves it out), `tool`, `status` and `cut`."""
 
     daemon_threads = True
-    MOST_REQUESTS = 12
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.sent = 0
+        self.sent, self.most, self.status = 0, 200, 200
         self.model = self.tool = None
         self.usage = {}
         self.cut = False
@@ -51,8 +50,8 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         server = self.server
         server.sent += 1
-        if server.sent > server.MOST_REQUESTS:
-            return self.send_error(401)
+        if server.sent > server.most or server.status != 200:
+            return self.send_error(401 if server.status == 200 else server.status)
         api = next(f for name, f in APIS.items() if name in self.path)
         head = {"id": f"id{server.sent}", "model": server.model or request["model"]}
         body, first, rest = api(server, request, head)

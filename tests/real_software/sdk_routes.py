@@ -42,6 +42,7 @@ ROUTES = (
     _routes_of("chat.completions", GPT)
     | _routes_of("beta.chat.completions", GPT)
     | _routes_of("responses", RESPONSE)
+    | _routes_of("beta.responses", RESPONSE)
     | _routes_of("messages", CLAUDE)
     | _routes_of("beta.messages", CLAUDE)
 )
