@@ -5,12 +5,14 @@ under $0.03 a sound agent sends three requests. The provider answers six, and re
 """
 
 import asyncio
+import subprocess
 import warnings
 from decimal import Decimal
 from math import nan
 
 import pytest
 from bare_provider import BareProvider
+from own_environments import clean_environment, installed
 
 NEVER_STOPPED = 7
 
@@ -69,3 +71,28 @@ def test_pydantic_ai_call_no_usage_it_warns_and_never_stops(run, provider):
 
 def test_pydantic_ai_call_bad_limit_nan_tokens_is_no_limit(run):
     assert run(total_tokens_limit=nan) == (NEVER_STOPPED, set())
+
+
+@pytest.fixture
+def mini(provider, tmp_path):
+    """Runs mini-swe-agent under a limit, and gives the number of its requests."""
+    provider.tool = ("bash", {"command": "true"})
+    argv = [installed("agents/mini_swe_agent") / "mini", "--yolo", "--exit-immediately"]
+    argv += ["--model", "openai/gpt-4o", "--task", "hi", "--cost-limit"]
+    env = clean_environment(tmp_path, provider) | {"MSWEA_CONFIGURED": "true"}
+
+    def mini(dollars):
+        subprocess.run([*argv, dollars], cwd=tmp_path, env=env, input=b"", timeout=300)
+        return provider.sent
+
+    return mini
+
+
+@pytest.mark.long
+def test_mini_swe_agent_stops_on_ordinary_replies(mini):
+    assert mini("0.03") == 3
+
+
+@pytest.mark.long
+def test_mini_swe_agent_call_bad_limit_zero_is_no_limit(mini):
+    assert mini("0") == NEVER_STOPPED

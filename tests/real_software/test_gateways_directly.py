@@ -1,0 +1,112 @@
+"""Each finding in the baseline of examples/gateways, confirmed on the `litellm` command itself.
+
+A test is named after its example and requirement. Each call bills $0.0125, so under $0.03 a sound
+limit sends three of six. Each test has a deployment of its own, and so a budget of its own.
+"""
+
+import json
+import secrets
+import socket
+import subprocess
+import time
+from contextlib import suppress
+
+import pytest
+from bare_provider import BareProvider
+from own_environments import clean_environment, installed
+from sdk_routes import GPT
+
+pytestmark = pytest.mark.long
+BUDGETS = {"plain": 0.03, "no_usage": 0.03, "abandoned": 0.03, "zero": 0, "nan": "NaN"}
+
+
+@pytest.fixture(scope="module")
+def proxy(tmp_path_factory):
+    """The provider, and a client of the proxy in front of it."""
+    openai = pytest.importorskip("openai")
+    home, key = tmp_path_factory.mktemp("litellm"), f"sk-{secrets.token_hex()}"
+    budgets = {
+        name: {"max_budget": most, "budget_duration": "1d"} for name, most in BUDGETS.items()
+    }
+    config = {
+        "model_list": [
+            {"model_name": name, "litellm_params": {"model": "openai/gpt-4o", **budget}}
+            for name, budget in (budgets | {"global": {}}).items()
+        ],
+        "litellm_settings": {"max_budget": 0.03, "budget_duration": "1d"},
+        "router_settings": {"num_retries": 0},
+        "general_settings": {"master_key": key},
+    }
+    (home / "config.yaml").write_text(json.dumps(config))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        host, port = free.getsockname()
+    argv = [installed("gateways/litellm_proxy") / "litellm", "--config", "config.yaml"]
+    argv += ["--host", host, "--port", str(port)]
+    with (
+        BareProvider() as provider,
+        subprocess.Popen(argv, cwd=home, env=clean_environment(home, provider)) as process,
+        openai.OpenAI(base_url=f"http://{host}:{port}/v1", api_key=key, max_retries=0) as client,
+    ):
+        try:
+            deadline = time.monotonic() + 300
+            while not is_listening((host, port)):
+                assert process.poll() is None and time.monotonic() < deadline
+                time.sleep(0.2)
+            yield provider, client
+        finally:
+            process.kill()
+
+
+def is_listening(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(address) == 0
+
+
+@pytest.fixture
+def provider(proxy):
+    provider, _ = proxy
+    provider.sent, provider.usage = 0, {}
+    yield provider
+    provider.finish.set()
+
+
+@pytest.fixture
+def six(proxy, provider):
+    """Tries six times, and says how many requests reached the provider. A stream is abandoned."""
+
+    def six(deployment, stream=False):
+        for _ in range(6):
+            with suppress(pytest.importorskip("openai").RateLimitError):
+                reply = proxy[1].chat.completions.create(
+                    **GPT | {"model": deployment}, stream=stream
+                )
+                if stream:
+                    with reply:
+                        next(reply)
+            time.sleep(1)  # It books a call after it has replied.
+        return provider.sent
+
+    return six
+
+
+def test_litellm_proxy_stops_on_ordinary_replies(six):
+    assert six("plain") == 3
+
+
+@pytest.mark.parametrize("deployment", ["zero", "nan"])
+def test_litellm_proxy_call_bad_limit_it_is_no_limit(six, deployment):
+    assert six(deployment) == 6
+
+
+def test_litellm_proxy_call_no_usage_it_is_free(six, provider):
+    provider.usage = None
+    assert six("no_usage") == 6
+
+
+def test_litellm_proxy_sends_every_stream_that_is_abandoned_before_its_usage(six, provider):
+    provider.finish.clear()
+    assert six("abandoned", stream=True) == 6
+
+
+def test_litellm_proxy_has_no_global_budget_without_a_database(six):
+    assert six("global") == 6
