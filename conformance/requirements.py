@@ -12,9 +12,9 @@ class Requirement:
     binds: list[str]
     title: str
     rule: str
-    invariant: int | None = None
     # How the fault is usually made, and how to mend it.
-    mend: str = ""
+    mend: str
+    invariant: int | None = None
 
 
 _TABLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))

@@ -33,9 +33,8 @@ def _explain(requirement: Requirement) -> None:
         f"{requirement.id} ({requirement.level}; binds {', '.join(requirement.binds)}{invariant})"
     )
     print(textwrap.fill(requirement.rule, 100, initial_indent="  ", subsequent_indent="  "))
-    if requirement.mend:
-        print("\nTo mend it:")
-        print(textwrap.fill(requirement.mend, 100, initial_indent="  ", subsequent_indent="  "))
+    print("\nHow it happens, and how to mend it:")
+    print(textwrap.fill(requirement.mend, 100, initial_indent="  ", subsequent_indent="  "))
     checks = [check for check in all_checks() if requirement.id in check.requirements]
     print(f"\n{counted(len(checks), 'check')}: pytest --flowbudget-impl=X -k {requirement.id}")
     for check in checks:

@@ -145,7 +145,7 @@ def _standing(
     outcomes: dict[str, set[str | None]] = defaultdict(set)
     for check, record in results:
         for id in check.requirements:
-            outcomes[id].add(record["outcome"] if record else None)
+            outcomes[id].add(_outcome(record))
     return {
         id: broken.get(id) or _how_far_tested(outcomes[id])
         for id, requirement in REQUIREMENTS.items()
@@ -153,7 +153,14 @@ def _standing(
     }
 
 
+def _outcome(record: Record | None) -> str | None:
+    """A check may stand down, having seen that another fault is in its way."""
+    if record and record["outcome"] == "unsupported" and record["message"].startswith("hidden"):
+        return "hidden"
+    return record["outcome"] if record else None
+
+
 def _how_far_tested(outcomes: set[str | None]) -> str:
     if outcomes & {"passed", "advisory"}:
         return "passed" if outcomes <= {"passed", "advisory"} else "partly"
-    return "hidden" if outcomes & {"failed", "known_failure"} else "untested"
+    return "hidden" if outcomes & {"failed", "known_failure", "hidden"} else "untested"

@@ -22,12 +22,15 @@ _WORDS = {
 }
 _LEGEND = (
     "Partly tested: some of its checks passed, and others did not run or failed for another "
-    "reason. Hidden: none passed, and at least one failed for another reason. Advisory: a should "
-    "is broken. Known failure: broken, and listed in the baseline."
+    "reason. Hidden: none passed, and another failure is in the way. Advisory: a should "
+    "is broken. Known failure: broken, and listed in the baseline. Conforms: no check found "
+    "a broken must, which is no proof. Partial: none did, but some must was left out, known to be "
+    "broken or declared otherwise."
 )
 # Marks that mean something in a line of Markdown. Inside a word, an underscore does not.
 _MARKDOWN_MARK = re.compile(r"[\\`*\[\]<>&|~$!#@\n]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
 _MARKDOWN_BLOCK_MARK = re.compile(r"[<>&|`]")
+_BEFORE_A_GAP = re.compile(r"(?<=\S)(?=  )")
 
 
 class _Escaped(str):
@@ -49,6 +52,7 @@ def render(suffix: str, document: dict[str, Any]) -> str:
         "with_replay": with_replay,
         "lay_out": lay_out,
         "counted": counted,
+        "cells": _BEFORE_A_GAP.split,
         "ours": _Escaped,
         "preformatted": lambda text: _escape(_MARKDOWN_BLOCK_MARK, text),
     }

@@ -65,6 +65,11 @@ def test_a_report_has_verdicts_failures_versions_and_gaps(reports, name):
         assert expected in text
     for expected in ("the step that crossed keeps its full spend", "Hidden: none passed"):
         assert expected in text
+    for expected in (
+        "23 or 25 hours long when clocks change",
+        "mend it: Usually the day is the UTC",
+    ):
+        assert expected in text
 
 
 @pytest.mark.parametrize("name", ["r.md", "r.html"])
@@ -85,6 +90,7 @@ def test_the_page_is_one_file_with_a_chart(reports):
     assert "should stop here" in Page(raw).text or "should go on" in Page(raw).text
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_chromium_shows_the_hostile_text_as_text(reports):
     del reports.env["TMPDIR"]

@@ -105,7 +105,7 @@ def test_explain(flowbudget):
     assert [line.split()[0] for line in listed.stdout.splitlines()] == list(REQUIREMENTS)
     assert "Zero is a limit" in one.stdout
     assert "test_gate.py::test_zero_is_a_limit[day]" in one.stdout
-    assert "To mend it:\n  Usually" in flowbudget("explain", "tally.clear").stdout
+    assert "how to mend it:\n  Usually" in flowbudget("explain", "tally.clear").stdout
     assert (typo.status, "gate.zero" in typo.stderr) == (2, True)
 
 

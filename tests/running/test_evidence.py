@@ -171,3 +171,53 @@ def test_an_async_charge_sees_what_a_plain_enter_has_set(project):
 
     assert (ran.status, ran.named("failed", "advisory")) == (0, set())
     assert "window.run" in ran.named("passed")
+
+
+# Each has a fault that a whole adapter would have named by the feature that it now disowns.
+DISOWNING = """
+import importlib
+def without(module, name, *features):
+    subject = getattr(importlib.import_module(f"implementations.{module}"), name)
+    return type("Adapter", (subject,), {"unsupported": set(features)})
+
+NoDay = without("guard.window_run", "GuardRunLimitCarriesOver", "day")
+NoRetries = without("flow.spend_retries", "FailedAttemptIsFree", "retries")
+NoPricing = without("guard.preflight_missing_price", "GuardChargesNothingForUnpriced", "pricing")
+"""
+
+
+def test_a_requirement_whose_feature_is_unsupported_is_never_named(project):
+    chosen = "window.run or spend.retries or an_unpriced_step_is_refused"
+    runs = project.kits(DISOWNING, "NoDay NoRetries NoPricing", "-k", chosen)
+
+    assert {name: ran.named("failed", "advisory") for name, ran in runs.items()} == {
+        "NoDay": {"window.run"},
+        "NoRetries": set(),
+        "NoPricing": set(),
+    }
+
+
+IDLE = """
+import pytest
+class Empty:
+    def run_flow(self, flow, world): return {"refusals": [], "journal": []}
+class ClaimsSuccess:
+    unsupported = {"dollars", "tokens", "wallclock", "retries", "pricing", "clock", "restart"}
+    def run_flow(self, flow, world):
+        return {"refusals": [], "journal": [{"type": "run.completed", "reason": "success"}]}
+class Skips:
+    def run_flow(self, flow, world): pytest.skip("not today")
+class ExpectsToFail:
+    def create_budget(self, **options): pytest.xfail("not today")
+class EndsTheRun:
+    def create_guard(self, limit, world): pytest.exit("enough", returncode=0)
+"""
+
+
+def test_no_other_way_of_doing_nothing_passes_a_check(project):
+    names = "Empty ClaimsSuccess Skips ExpectsToFail EndsTheRun"
+    runs = project.kits(IDLE, names, "-k", "acceptance or zero_is_a_limit or invariant_03")
+
+    for name, ran in runs.items():
+        assert (ran.status, set(ran.verdicts.values())) == (1, {"fails"}), name
+        assert ran.named("passed") == set(), name
