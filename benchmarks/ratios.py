@@ -3,7 +3,7 @@
     python benchmarks/ratios.py [--cpu] [startup] [kit] [node] [runs] [audit] [audit-huge]
 
 It needs Node. Pytest plugins that ours does not depend on are kept out of the timed runs. Use an
-idle machine, or else --cpu, which times pytest and its children by the processor time that they use.
+idle machine, or else --cpu, which times pytest and its children by the CPU time that they use.
 The reference's own figures are in engine.py.
 """
 
