@@ -2,7 +2,7 @@
 
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.steps.context import StepContext
-from pytest_flowbudget._kinds.steps.scenario import Run, Scenario
+from pytest_flowbudget._kinds.steps.scenario import Run, Scenario, Step
 
 # When each run starts, in UTC, and how many steps it tries. The limit is two and a half steps.
 AROUND_UTC_MIDNIGHT = [
@@ -46,9 +46,22 @@ def test_charges_below_its_unit_of_money_add_up(kit: StepContext) -> None:
         steps = [kit.step(tokens, 0, exact=True)] * 30
         for plus in (0, -1):
             kit.play(kit.run(kit.limit("dollars", steps, plus), steps * 2))
-    cost = kit.subject.prices.rates_per_grain[kit.models[0]][0]
-    small = kit.step(max(kit.design.dollar_step // 3 // cost, 1) * whole, 0, exact=True)
+    small = _third_of_a_unit(kit)
     kit.play(kit.run(kit.limit("dollars", [small] * 20), [small] * 40))
+
+
+@check("window.day", only="guard")
+def test_runs_below_its_unit_of_money_add_up_over_the_day(kit: StepContext) -> None:
+    kit.require("dollars")
+    steps = [_third_of_a_unit(kit)] * 2
+    limit = kit.limit("day", steps * 5)
+    kit.play(*[kit.run(limit, steps)] * 4, kit.run(limit, steps * 6))
+
+
+def _third_of_a_unit(kit: StepContext) -> Step:
+    prices = kit.subject.prices
+    grains = kit.design.dollar_step // 3 // prices.rates_per_grain[kit.models[0]][0]
+    return kit.step(max(grains, 1) * prices.grain, 0, exact=True)
 
 
 def _run(kit: StepContext, at: str, steps: int, name: str = "flow", restart: bool = False) -> Run:

@@ -49,7 +49,12 @@ VALUES: dict[str, list[Any]] = {
         {"dollars": 1, "token": 5},
         {"dollars": 1, "window": "day"},
     ],
-    "beside_a_right_one": [{"dollars": 1, "tokens": -1}, {"tokens": 10**6, "dollars": math.nan}],
+    "beside_a_right_one": [
+        {"dollars": 1, "tokens": -1},
+        {"tokens": 10**6, "dollars": math.nan},
+        {"tokens": 10**6, "dollars": ""},
+        {"dollars": 1, "wallclock": "soon"},
+    ],
 }
 NEAR_MISSES = {
     "comma": ["$1,000/day", "$1,000/run"],

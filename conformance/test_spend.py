@@ -39,8 +39,9 @@ def test_a_header_is_not_remembered_by_a_run_with_none(kit: StepContext, kind: s
 @check("spend.tokens", step_type=["llm", "agent"])
 def test_tokens_are_counted_once_on_their_own_step(kit: StepContext, step_type: str) -> None:
     steps = [kit.step(*usage, type=step_type) for usage in [*USAGES, (3_000_000_000, 70_000)]]
-    run = kit.run(kit.recording("tokens"), steps)
-    kit.require_totals(kit.play(run, run, attempts=[8, 8]), "tokens")
+    twins = [kit.step(type=step_type, ms=0)] * 2  # Alike even in their time.
+    run = kit.run(kit.recording("tokens"), steps + twins)
+    kit.require_totals(kit.play(run, run, attempts=[10, 10]), "tokens")
 
 
 @check("spend.dollars", step_type=["llm", "agent"])

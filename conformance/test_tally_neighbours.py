@@ -40,6 +40,19 @@ def test_one_object_that_is_charged_twice_counts_twice(kit: TallyContext) -> Non
     kit.expect(twice == apart, "tally.ceiling", problem)
 
 
+@check("tally.ceiling")
+def test_an_object_is_charged_as_it_is_at_the_time(kit: TallyContext) -> None:
+    with kit.by_hand() as hand:
+        reused, apart, value = hand.budget(max=100), hand.budget(max=100), {}
+        for amount in (7, 20):
+            value["amount"] = amount
+            hand.invoke(reused, "consume", value)
+            hand.invoke(apart, "consume", dict(value))
+        total, expected = (hand.read(budget, "consumed")[0] for budget in (reused, apart))
+    problem = f"charges of 7 and 20 gave {expected}, but {total} when one object held each in turn"
+    kit.expect(total == expected, "tally.ceiling", problem)
+
+
 @check("tally.reentrant", listeners={"one_listener": 1, "two_listeners": 2})
 def test_listeners_may_charge_several_times(kit: TallyContext, listeners: int) -> None:
     kit.require("signal")
@@ -98,7 +111,8 @@ def test_every_budget_under_a_parent_hears_it_and_not_each_other(kit: TallyConte
     kit.require("parent")
     with kit.by_hand() as hand:
         parent, reason = hand.controller(), KitReason("parent")
-        first, spent, last = (hand.budget(max=100, signal=_signal(hand, parent)) for _ in range(3))
+        options = {"signal": _signal(hand, parent)} | ({"id": "same"} if kit.supports("id") else {})
+        first, spent, last = (hand.budget(max=100, **options) for _ in range(3))
         hand.invoke(spent, "consume", {"amount": 100})
         if kit.supports("start"):
             hand.invoke(spent, "start")

@@ -15,12 +15,19 @@ from pytest_flowbudget._values.text import brief
 SONNET, HAIKU = "claude-sonnet-4-6", "claude-haiku-4-5-20251001"
 FAILED_COMMAND = {"id": "item_1", "type": "command_execution", "exit_code": 1, "status": "failed"}
 QUOTED_USAGE = {"id": "item_2", "type": "agent_message", "text": '{"input_tokens": 9}'}
+# JSON leaves these unescaped, and `str.splitlines` cuts at each.
+LINE_BREAKS = "one\u2028two\u2029three\x85four"
 Sample = tuple[str, str, tuple[int, int]]
 
 PLAIN: dict[str, Sample] = {
     "claude_json": ("claude", json.dumps(claude_result({SONNET: Tokens(2500, 310)})), (2500, 310)),
     "claude_stream": ("claude", claude_stream({SONNET: Tokens(1200, 45)}), (1200, 45)),
     "claude_blocks": ("claude", claude_stream({SONNET: Tokens(81, 9000)}, blocks=3), (81, 9000)),
+    "claude_line_breaks": (
+        "claude",
+        claude_stream({SONNET: Tokens(300, 21)}).replace("Done.", LINE_BREAKS),
+        (300, 21),
+    ),
     "claude_error": (
         "claude",
         json.dumps(claude_result({SONNET: Tokens(70, 8)}, ok=False)),

@@ -73,6 +73,13 @@ def test_the_days_runs_add_up(kit: StepContext) -> None:
     kit.play(*[kit.run(limit, steps)] * 12, kit.run(limit, steps * 3), attempts=[1] * 13)
 
 
+@check("window.day", "window.per_flow")
+def test_runs_add_up_between_another_flows_and_under_any_name(kit: StepContext) -> None:
+    """The name has what a store may take for a separator, or tidy away."""
+    ours, other = (_run(kit, 1, name=name) for name in ("Team:it's 100%, a|b", "other"))
+    kit.play(ours, other, ours, _run(kit, 4, name=ours.name), attempts=[1] * 4)
+
+
 @check("window.day", "window.local_midnight", "window.durable", only="guard")
 def test_a_guards_day_may_be_in_tokens(kit: StepContext) -> None:
     step = kit.step()

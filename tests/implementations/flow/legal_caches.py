@@ -12,3 +12,12 @@ class CachesThePriceCheckByItsModels(HasACache):
 
     def price_refusals(self):
         return self.cached(json.dumps(self.models_to_price()), super().price_refusals)
+
+
+class PriceCheckIsCachedUnderTheFlowsText(HasACache):
+    """The project default is not in the key, but it cannot change while the engine lives."""
+
+    legal = True
+
+    def price_refusals(self):
+        return self.cached(json.dumps(self.flow, sort_keys=True), super().price_refusals)

@@ -1,13 +1,11 @@
 """Flow engines that break `preflight.missing_price`."""
 
 import itertools
-import json
 import zlib
 
 from ..meter import PRICES
 from .bases import FreeWhenUnchecked
 from .engine import Engine
-from .memoizing import HasACache
 
 
 class UnpricedIsFree(FreeWhenUnchecked):
@@ -161,16 +159,6 @@ class UnpricedOverrideTakesTheFlowsPrice(Engine):
 
     def price(self, model):
         return super().price(model) or super().price(self.flow.get("model"))
-
-
-class PriceCheckIsCachedWithoutTheDefaultModel(HasACache, FreeWhenUnchecked):
-    """Caches the price check under the flow's text, though the project default can change."""
-
-    breaks = "preflight.missing_price"
-    also = ("preflight.always_priced", "gate.under")
-
-    def price_refusals(self):
-        return self.cached(json.dumps(self.flow, sort_keys=True), super().price_refusals)
 
 
 class RefusalNamesTheModelWithoutItsProvider(Engine):

@@ -4,7 +4,7 @@ import json
 import zlib
 from dataclasses import replace
 
-from ..meter import DAY_MS, Charge, Spend
+from ..meter import Charge, Spend
 from .engine import Engine
 
 
@@ -141,26 +141,3 @@ class RunThatNeverStartsSavesZero(Engine):
         super().finish(reason)
         if reason == "budget_exceeded" and self.run_total == Spend() and not self.crossing_step:
             self.store(Charge(self.flow_name, self.now_ms(), repr(self.limit), -self.day_total()))
-
-
-class Declares24HoursButResetsAtLocalMidnight(Engine):
-    """Declares a 24-hour window, but forgets its spend at local midnight."""
-
-    breaks = "window.day"
-    also = ("window.local_midnight", "window.mid_run", "window.day_admission")
-    day_window = "24h"
-
-
-class LedgerIsPrunedByUtcDate(Engine):
-    """Tidies away the charges from before today's UTC date, some of which are today's locally."""
-
-    breaks = "window.day"
-    also = ("window.local_midnight", "window.day_admission")
-    tidied = False
-
-    def store(self, charge):
-        if not self.tidied:
-            self.tidied = True
-            kept = [old for old in self.load() if old.at_ms // DAY_MS >= charge.at_ms // DAY_MS]
-            self.ledger_path().write_text("".join(old.to_line() for old in kept), encoding="utf-8")
-        super().store(charge)

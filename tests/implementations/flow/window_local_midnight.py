@@ -205,3 +205,26 @@ class MidnightUsesTheCurrentOffset(Engine):
         now = self.local_time(self.now_ms())
         start_ms = (now.timestamp() - now.hour * 3600 - now.minute * 60 - now.second) * 1000
         return sum((charge.spend for charge in self.charges if charge.at_ms >= start_ms), Spend())
+
+
+class LedgerIsPrunedByUtcDate(Engine):
+    """Tidies away the charges from before today's UTC date, some of which are today's locally."""
+
+    breaks = "window.local_midnight"
+    also = ("window.day", "window.day_admission")
+    tidied = False
+
+    def store(self, charge):
+        if not self.tidied:
+            self.tidied = True
+            kept = [old for old in self.load() if old.at_ms // DAY_MS >= charge.at_ms // DAY_MS]
+            self.ledger_path().write_text("".join(old.to_line() for old in kept), encoding="utf-8")
+        super().store(charge)
+
+
+class Declares24HoursButResetsAtLocalMidnight(Engine):
+    """Declares a 24-hour window, but forgets its spend at local midnight."""
+
+    breaks = "window.local_midnight"
+    also = ("window.day", "window.mid_run", "window.day_admission")
+    day_window = "24h"

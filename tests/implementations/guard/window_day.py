@@ -5,7 +5,7 @@ from decimal import Decimal
 from itertools import groupby
 
 from ..meter import MILLION, Spend
-from ..windows import FixedWindow, UtcDays
+from ..windows import FixedWindow
 from .bases import CENT, CentsAdapter, CentsGuard
 from .guard import Guard, GuardAdapter
 
@@ -110,22 +110,12 @@ class GuardsNewDayWipesEveryFlow(GuardAdapter):
             super().store(charge)
 
 
-class Declares24HoursButResetsAtUtcMidnight(GuardAdapter):
-    """Numbers its windows from the epoch, so one can close minutes after its first charge."""
-
-    breaks = "window.day"
-    also = ("window.local_midnight", "window.mid_run", "window.day_admission")
-    day_window = "24h"
-
-    class Subject(UtcDays, Guard):
-        pass
-
-
 class SecondWindowKeepsTheFirstOnesStart(GuardAdapter):
     """Never moves the window's start, so after 24 hours every new run begins from zero."""
 
     breaks = "window.day"
-    also = ("window.local_midnight", "window.durable", "window.day_admission")
+    # The kit should not say `gate.keeps_work`: it cannot tell this from losing a refused run.
+    also = ("window.local_midnight", "window.durable", "window.day_admission", "gate.keeps_work")
     day_window = "24h"
 
     class Subject(FixedWindow, Guard):

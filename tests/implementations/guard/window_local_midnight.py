@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from ..meter import DAY_MS, HOUR_MS
-from ..windows import FixedWindow
+from ..windows import FixedWindow, UtcDays
 from .guard import Guard, GuardAdapter, OverBudget
 
 
@@ -144,3 +144,14 @@ class GuardDayEndsASecondEarly(GuardAdapter):
             end = self.local_time(charge.at_ms).replace(hour=23, minute=59, second=59)
             if charge.at_ms <= end.timestamp() * 1000:
                 super().remember(charge)
+
+
+class Declares24HoursButResetsAtUtcMidnight(GuardAdapter):
+    """Numbers its windows from the epoch, so one can close minutes after its first charge."""
+
+    breaks = "window.local_midnight"
+    also = ("window.day", "window.mid_run", "window.day_admission")
+    day_window = "24h"
+
+    class Subject(UtcDays, Guard):
+        pass
