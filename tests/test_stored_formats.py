@@ -1,4 +1,4 @@
-"""testdata/v1 has what the first release stored. It is never edited, and must always open."""
+"""testdata/v1 and v2 have what each release stored. They are never edited, and must always open."""
 
 import io
 import json
@@ -13,13 +13,14 @@ from pytest_flowbudget._harness.context import Settings
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._kinds import KINDS
 from pytest_flowbudget._kinds.steps.context import StepContext
-from pytest_flowbudget._kinds.steps.scenario_json import to_json
+from pytest_flowbudget._kinds.steps.scenario_json import from_json, to_json
 from pytest_flowbudget._running.catalog import all_checks
 from pytest_flowbudget._running.runner import Runner
 from pytest_flowbudget.engine import Attempt, Engine
 
+pytestmark = pytest.mark.usefixtures("scratch_in_memory")
 ROOT = Path(__file__).parent.parent
-V1 = ROOT / "testdata" / "v1"
+V1, V2 = ROOT / "testdata" / "v1", ROOT / "testdata" / "v2"
 
 
 @pytest.mark.parametrize("name", ["journal.sqlite3", "journal.jsonl"])
@@ -27,6 +28,12 @@ def test_a_journal_is_audited(flowbudget, name):
     ran = flowbudget("audit", V1 / name, "--json", "--zone", "UTC")
 
     assert (ran.status, json.loads(ran.stdout)["totals"]["dollars"]) == (0, 0.12)
+
+
+def test_a_parallel_resumed_and_cached_journal_is_audited(flowbudget):
+    ran = flowbudget("audit", V2 / "journal.jsonl", "--json", "--zone", "UTC")
+
+    assert (ran.status, json.loads(ran.stdout)["totals"]["dollars"]) == (0, 0.16995)
 
 
 def test_the_engine_goes_on_from_a_stored_journal(tmp_path):
@@ -56,16 +63,29 @@ def test_a_scenario_is_replayed(flowbudget, name, right, faulty):
     ] == [0, 1]
 
 
-def test_a_snapshot_still_matches(project):
-    folder = shutil.copytree(V1 / "snapshot", project.path / "snapshot")
+def test_a_parallel_resumed_and_cached_scenario_opens_whole_and_is_replayed(flowbudget):
+    path = V2 / "flow.scenario.json"
+
+    assert to_json(from_json(json.loads(path.read_text()))) == json.loads(path.read_text())
+    assert flowbudget("run", path).status == 0
+
+
+@pytest.mark.parametrize("release", [V1, V2], ids=["v1", "v2"])
+def test_a_snapshot_still_matches(project, release):
+    folder = shutil.copytree(release / "snapshot", project.path / "snapshot")
+    shutil.copy(ROOT / "tests" / "apps" / "plain_requests.py", folder)
 
     assert "1 snapshot passed" in project.pytest(cwd=folder).stdout
 
 
-def test_a_baseline_still_excuses(project):
+@pytest.mark.parametrize("release", [V1, V2], ids=["v1", "v2"])
+def test_a_baseline_still_excuses(project, release):
     faulty = source_of("ClearKeepsTheFiredSignal")
     ran = project.kit(
-        faulty, f"--flowbudget-baseline={V1 / 'baseline.txt'}", "-k", "invariant_04 or invariant_03"
+        faulty,
+        f"--flowbudget-baseline={release / 'baseline.txt'}",
+        "-k",
+        "invariant_04 or invariant_03",
     )
 
     assert (ran.status, ran.named("known_failure")) == (0, {"tally.clear"})
