@@ -57,7 +57,7 @@ class Project:
     """A user's folder, in which commands run as processes of their own."""
 
     def __init__(self, path):
-        self.path, self.is_warm = path, False
+        self.path, self.is_warm, self.timeout_s = path, False, 240
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "COV_"))}
         self.env = inherited | {"PYTHONPATH": str(TESTS), "COLUMNS": "160"}
         for slows_each_start in ("PYTHONDONTWRITEBYTECODE", "NODE_EXTRA_CA_CERTS"):
@@ -77,7 +77,7 @@ class Project:
             input=stdin,
             capture_output=True,
             encoding="utf-8",
-            timeout=240,
+            timeout=self.timeout_s,
         )
         return Ran(done.returncode, done.stdout, done.stderr)
 

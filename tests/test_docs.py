@@ -29,7 +29,7 @@ def save_examples(project, page, language="python"):
 
 def commands_of(page, *programs):
     lines = "".join(blocks(ROOT / page, "sh")).splitlines()
-    return [words for words in map(shlex.split, lines) if words[0] in programs]
+    return [shlex.split(line) for line in lines if line.split()[0] in programs]
 
 
 def test_the_readmes_command_finds_what_the_readme_shows(project):
@@ -54,7 +54,8 @@ def test_a_readers_page_shows_what_its_command_finds(project, flowbudget, page):
     requirement, _ = READERS[page]
     save_examples(project, page)
     (shown,) = blocks(ROOT / page, "text")
-    output = project.pytest(*commands_of(page, "pytest")[0][1:], "-k", requirement).stdout
+    first = commands_of(page, "pytest")[0][1:]
+    output = project.pytest(*first, *(() if "-m" in first else ("-k", requirement))).stdout
     replay = re.search(rf"{re.escape(shown)}(?:  .*\n)*replay: flowbudget (.*)", output)
 
     assert replay, output

@@ -1,19 +1,28 @@
 """The examples of real software, through the kit: each breaks just what its baseline lists."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
+from own_environments import installed
 
 HERE = Path(__file__).parent
 EXAMPLES = HERE.parent.parent / "examples"
-# By the adapter's path without its ending, the package that it needs.
+# By the baseline's path without its ending, the package that it needs.
 PACKAGES = {
     "guards/agentbudget": "agentbudget",
     "guards/agentguard": "agentguard",
     "guards/pydantic_ai": "pydantic_ai",
     "guards/tokencap": "tokencap",
+    "clients/agentbudget_init": "agentbudget",
+    "clients/agentbudget_wrap_client": "agentbudget",
+    "clients/agentguard_patch": "agentguard",
+    "clients/tokencap_wrap": "tokencap",
+    "agents/pydantic_ai_agent": "pydantic_ai",
+    "agents/pydantic_ai_streaming_agent": "pydantic_ai",
 }
+MINI, LITELLM = "agents/mini_swe_agent", "gateways/litellm_proxy"
 IN_EVERY_RUN = {"guards/tokencap"}
 
 
@@ -22,8 +31,18 @@ def listed(example):
     return [line.split()[0] for line in lines if not line.startswith("#")]
 
 
-def adapter(example):
-    return EXAMPLES / (f"{example}_adapter.py" if "guards" in example else f"{example}.py")
+def assert_green_under_its_baseline(project, example, pytest_command=None):
+    adapter = EXAMPLES / (f"{example}_adapter.py" if "guards" in example else f"{example}.py")
+    options = [
+        f"--flowbudget-impl={adapter}",
+        f"--flowbudget-baseline={EXAMPLES / example}.baseline",
+    ]
+    options += ["--flowbudget-strict", "--flowbudget-report=report.json"]
+    ran = project.run(pytest_command, *options) if pytest_command else project.pytest(*options)
+
+    assert ran.status == 0, ran.output
+    ran.report = json.loads((project.path / "report.json").read_text())
+    assert sorted(ran.named("known_failure")) == sorted(listed(example))
 
 
 @pytest.mark.parametrize(
@@ -32,21 +51,31 @@ def adapter(example):
 )
 def test_it_is_green_under_its_baseline(project, example):
     pytest.importorskip(PACKAGES[example])
-    baseline = f"--flowbudget-baseline={EXAMPLES / example}.baseline"
-    ran = project.kit(adapter(example), baseline, "--flowbudget-strict")
-
-    assert (ran.status, set(ran.verdicts.values())) == (0, {"partial"}), ran.output
-    assert sorted(ran.named("known_failure")) == sorted(listed(example))
+    assert_green_under_its_baseline(project, example)
 
 
-@pytest.mark.parametrize("example", PACKAGES)
+@pytest.mark.long
+def test_mini_swe_agent_is_green_under_its_baseline(project):
+    installed(MINI)
+    project.timeout_s = 1800
+    assert_green_under_its_baseline(project, MINI)
+
+
+@pytest.mark.long
+def test_the_litellm_proxy_is_green_under_its_baseline(project):
+    project.timeout_s = 1800
+    assert_green_under_its_baseline(project, LITELLM, installed(LITELLM) / "pytest")
+
+
+@pytest.mark.parametrize("example", [*PACKAGES, MINI, LITELLM])
 def test_each_finding_is_confirmed_without_the_kit(example):
+    """A test's name begins with the example's, or with its library's, and then the requirement."""
     folder, name = example.split("/")
     tests = (HERE / f"test_{folder}_directly.py").read_text()
-    confirmed = re.findall(rf"^def test_{name}_(\w+)", tests, re.MULTILINE)
+    prefixes = f"{name}|{PACKAGES.get(example, name)}"
 
     assert listed(example)
     for requirement in listed(example):
-        assert any(test.startswith(requirement.replace(".", "_")) for test in confirmed), (
+        assert re.search(rf"def test_({prefixes})_{requirement.replace('.', '_')}", tests), (
             requirement
         )

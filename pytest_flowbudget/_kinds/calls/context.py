@@ -96,7 +96,7 @@ class CallContext(CheckContext):
         """Play the cases, and tell of all that break the requirement in one failure."""
         self.report([requirement], self.breaches(cases), heading)
         if self._not_offered and not self.has_evidence:
-            raise Unsupported(f"not offered: the {heading} of {requirement}", optional=True)
+            raise Unsupported(f"not offered: what {requirement} needs", optional=True)
 
     def report(
         self, requirements: Sequence[str], breaches: Sequence[Breach], heading: str = "calls"
@@ -136,6 +136,7 @@ class CallContext(CheckContext):
             return Replay(notes=run.notes)
         if run.stopped:
             self._require_a_control(run)
+        self.observed()
         return Replay(notes=[*table([Row(scenario.name, run)], "calls").split("\n"), *run.notes])
 
     def _require_a_control(self, run: Run) -> None:
