@@ -248,6 +248,12 @@ def test_a_restart_brings_back_only_this_flows_day(kit: StepContext) -> None:
         _run(kit, 4, at=f"2026-01-15T20:00 {zone}", restart=True),
     ]
     kit.play(*runs, zone=zone, attempts=[2, 1, 2, 2])
+    # What a restart tidies away is missed only after the next one.
+    runs = [
+        _run(kit, steps, at=f"2026-01-15T{time} {zone}", restart=time != "09:00")
+        for steps, time in ((1, "09:00"), (1, "20:00"), (4, "21:00"))
+    ]
+    kit.play(*runs, zone=zone, attempts=[1, 1, 1])
 
 
 @check("window.durable", kill_at={"second_step": 2, "third_step": 3})
