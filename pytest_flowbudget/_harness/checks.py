@@ -1,8 +1,8 @@
 """How checks are declared, and the list of them all."""
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,6 +22,8 @@ class Check:
     marker: str | None
     case: str
     arguments: Mapping[str, Any]
+    # Only on a copy that `for_kinds` made.
+    suffix: str = ""
 
     @property
     def file_name(self) -> str:
@@ -38,22 +40,31 @@ class Check:
 
     @property
     def is_quick(self) -> bool:
-        return self.id in QUICK
+        return replace(self, suffix="").id in QUICK
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker knows every check already, and its arguments may not pickle."""
-        return _declared, (self.function.__module__, self.id)
+        return _declared, (self.function.__module__, replace(self, suffix="").id, self.suffix)
 
     def name(self, implementation: str = "") -> str:
-        parts = "-".join(filter(None, [implementation, self.case]))
+        parts = "-".join(filter(None, [implementation, self.case, self.suffix]))
         return f"{self.function.__name__}[{parts}]" if parts else self.function.__name__
 
     def kind_for(self, kinds: Iterable[str]) -> str | None:
         return next((kind for kind in kinds if kind in self.kinds), None)
 
+    def for_kinds(self, kinds: Collection[str]) -> list["Check"]:
+        """An adapter that is two of the kinds that this check binds is checked as each."""
+        bound = [kind for kind in self.kinds if kind in kinds]
+        return [self.copy_for(kind) for kind in bound] if bound[1:] else [self] * len(bound)
 
-def _declared(module: str, id: str) -> Check:
-    return next(check for check in DECLARED[module] if check.id == id)
+    def copy_for(self, kind: str) -> "Check":
+        return replace(self, kinds=(kind,), suffix=kind)
+
+
+def _declared(module: str, id: str, suffix: str) -> Check:
+    check = next(check for check in DECLARED[module] if check.id == id)
+    return check.copy_for(suffix) if suffix else check
 
 
 def check(

@@ -21,7 +21,7 @@ def checks_for(kinds: Iterable[str]) -> tuple[Check, ...]:
 @functools.cache
 def _checks_for(kinds: frozenset[str]) -> tuple[Check, ...]:
     checks = _checks_in(file for file in _files() if _may_concern(file, kinds))
-    return tuple(check for check in checks if check.kind_for(kinds))
+    return tuple(each for check in checks for each in check.for_kinds(kinds))
 
 
 def _files() -> list[str]:

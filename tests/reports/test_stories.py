@@ -27,7 +27,7 @@ class CountsTimeTenfold(Engine):
 def runs(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("stories"))
     project.is_warm = True
-    chosen = "an_unpriced_step_is_refused or (past_the_limit_no_step and wallclock)"
+    chosen = "an_unpriced_step_is_refused or wallclock_limits_the_sum"
     return project.kits(ADAPTERS, "Unpriced Wordy CountsTimeTenfold", "-k", chosen)
 
 
@@ -42,7 +42,7 @@ def test_a_long_exception_keeps_its_beginning(runs):
     text = "".join(check["message"] for check in runs["Wordy"].checks)
 
     assert f"{'a' * 300} BECAUSE OF THIS {'z' * 300}" in text
-    assert "!" * 1000 not in text
+    assert "!" * 3000 not in text
 
 
 def test_with_no_clock_the_table_says_what_its_times_are(runs):

@@ -192,7 +192,7 @@ def test_a_requirement_whose_feature_is_unsupported_is_never_named(project):
 
     assert {name: ran.named("failed", "advisory") for name, ran in runs.items()} == {
         "NoDay": {"window.run"},
-        "NoRetries": set(),
+        "NoRetries": {"spend.tokens"},
         "NoPricing": set(),
     }
 
