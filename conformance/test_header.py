@@ -103,7 +103,8 @@ def test_an_unreadable_header_is_refused(kit: StepContext, headers: list[Any]) -
 
 @check("header.invalid")
 def test_a_header_is_read_whole_and_an_empty_one_is_not_none(kit: StepContext) -> None:
-    for header in ("about $20/day", "$20/runs", "$-5/run", "", {}):
+    headers: list[Any] = ["about $20/day", "$20/runs", "$-5/run", "", {}]
+    for header in headers:
         kit.play(kit.run(header, [kit.step()]), attempts=0, ends="budget_syntax_invalid")
 
 

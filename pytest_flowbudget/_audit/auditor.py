@@ -97,7 +97,8 @@ class Auditor:
     def _booked(
         self, run: AuditedRun, entry: Entry, at_ms: int | None, file: str, line: int
     ) -> None:
-        spend, model, extras = entry.get("spend"), entry.get("model"), entry.get(ENVELOPE)
+        spend: Any = entry.get("spend")
+        model, extras = entry.get("model"), entry.get(ENVELOPE)
         books, amounts, model = (
             self.books,
             exact_amounts(spend),

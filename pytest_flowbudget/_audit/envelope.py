@@ -199,7 +199,8 @@ def _complete(entry: Entry, payload: Entry, run: _Run, started_ms: Any) -> None:
     if transcript and (transcript.read or transcript.written):
         tokens_input, read, written, _ = transcript
         if _dict(spend).get("tokens_input") == tokens_input:
-            entry["spend"] = spend | {"tokens_cache_read": read, "tokens_cache_write": written}
+            cached = {"tokens_cache_read": read, "tokens_cache_write": written}
+            entry["spend"] = _dict(spend) | cached
     # An excerpt, which has no spec, may leave the starts out.
     owes_a_start = bool(run.steps) and not is_reused and reason != "canceled"
     entry["model"], is_deterministic, _ = run.steps.get(str(entry["id"]), _NO_STEP)
