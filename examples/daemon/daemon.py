@@ -144,7 +144,7 @@ def run_child(argv):
 def read_usage(cli, output):
     """Input and output tokens. Claude counts cached input beside its input, Codex inside it."""
     counts = []
-    for event in map(json.loads, output.splitlines()):
+    for event in map(json.loads, output.strip().split("\n")):  # splitlines also cuts at U+2028.
         if cli == "claude" and event["type"] == "result":
             # Unlike `usage`, `modelUsage` covers subagents.
             for usage in event["modelUsage"].values():

@@ -50,6 +50,22 @@ def test_a_total_that_keeps_yesterday_is_a_should_after_a_step_that_spans_midnig
     assert [id for id in REQUIREMENTS if f"{id}:" in ran.stderr] == ["window.mid_run"]
 
 
+def test_a_kill_is_not_blamed_for_the_step_in_which_it_came(flowbudget, tmp_path):
+    def run(*tokens):
+        usage = {
+            f"s{number}": [{"ok": True, "tokens_input": each, "tokens_output": 0}]
+            for number, each in enumerate(tokens, 1)
+        }
+        steps = [{"id": id, "type": "llm", "model": "claude-opus-4-7"} for id in usage]
+        return {"flow": {"name": "flow", "budget": "$1/day", "steps": steps}, "usage": usage}
+
+    runs = [run(10**6), run(0, 0) | {"kill_at": 2}]
+    (tmp_path / "s.json").write_text(json.dumps({"version": 1, "kind": "flow", "runs": runs}))
+    ran = flowbudget("run", "s.json", "--impl", source_of("DayLimitIsPerRun"))
+
+    assert [id for id in REQUIREMENTS if f"{id}:" in ran.stderr] == ["window.day"]
+
+
 def test_how_a_scenario_was_saved_does_not_matter(flowbudget, tmp_path):
     resaved = json.dumps(json.loads(SMOKE.read_text()), indent="\t", sort_keys=True)
     (tmp_path / "s.json").write_bytes(("\ufeff\n" + resaved).replace("\n", "\r\n\r\n").encode())

@@ -197,8 +197,9 @@ def no_other_flow(case: Case) -> Scenarios:
 
 def no_restart(case: Case) -> Scenarios:
     if any(run.restart or run.kill_at for run in case.scenario.runs):
-        runs = [replace(_unkilled(s.record), restart=False) for s in case.judged_runs]
-        yield case.scenario.with_runs(run for run in runs if run.steps)
+        # The last run keeps the step in which it was killed, since that may be the finding.
+        runs = [*map(_unkilled, case.records[:-1]), replace(case.run, kill_at=None)]
+        yield case.scenario.with_runs(replace(run, restart=False) for run in runs if run.steps)
 
 
 def _unkilled(record: RunRecord) -> Run:
