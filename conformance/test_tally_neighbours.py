@@ -77,7 +77,7 @@ def test_listeners_may_charge_several_times(kit: TallyContext, listeners: int) -
 @check("tally.reentrant")
 def test_a_listener_may_exhaust_the_next_round(kit: TallyContext) -> None:
     kit.require("signal", "clear")
-    with kit.by_hand(listen(CLEAR), consume(100)) as hand:
+    with kit.by_hand(listen(consume(5)), listen(CLEAR), consume(100)) as hand:
         budget, rounds = hand.budget(max=100), [1]
 
         def begin_again(*_: object, **__: object) -> None:

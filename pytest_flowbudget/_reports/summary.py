@@ -1,11 +1,13 @@
 """What the terminal says of one implementation. docs/running.md defines each word."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from pytest_flowbudget._reports.document import merged
 from pytest_flowbudget._reports.record import with_replay
+from pytest_flowbudget._running.runner import NOT_RUN
 from pytest_flowbudget._values.text import counted, printable
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
@@ -46,6 +48,9 @@ def _others(implementation: dict[str, Any], verbose: bool) -> Iterator[tuple[str
     checks = implementation["checks"]
     if errors := [check["id"] for check in checks if check["outcome"] == "error"]:
         yield "error", f"{counted(len(errors), 'check')} gave no result: {_some(errors, 1)}"
+    for why, count in Counter(c["message"] for c in checks if c["outcome"] == "error").items():
+        if why.startswith(NOT_RUN):
+            yield "error", f"{count} of them: {why}"
     if unnamed := sum(c["outcome"] == "failed" and not c["requirements"] for c in checks):
         yield "broken", f"{counted(unnamed, 'more check')}, in ways that do not repeat"
     if implementation["designs"]:

@@ -16,6 +16,7 @@ from pytest_flowbudget._values.failure import Failure
 from pytest_flowbudget._values.text import printable_lines
 
 _MOST_TIMEOUTS = 6
+NOT_RUN = "not run, since"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Runner:
     def run(self, check: Check) -> Result:
         kind = str(check.kind_for(self.implementation.kinds))
         if self._timed_out[kind] == _MOST_TIMEOUTS:
-            return Result("error", (), f"not run, since {_MOST_TIMEOUTS} {kind} checks timed out")
+            return Result("error", (), f"{NOT_RUN} {_MOST_TIMEOUTS} {kind} checks timed out")
         timeouts = self._sandbox.history.timeouts
         try:
             result = self._isolated(check)

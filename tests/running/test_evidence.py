@@ -95,7 +95,8 @@ def test_a_flaky_implementation_fails_with_three_symptoms_at_most(project, optio
     assert len(ran.named("failed", "advisory")) == 3
     assert not any(failure["repeats"] for failure in failures)
     assert all("does not repeat" in failure["text"] for failure in failures)
-    assert "in ways that do not repeat" in ran.stdout
+    # Under xdist, each worker has a cycle of its own, and may never reach a fourth symptom.
+    assert options or "in ways that do not repeat" in ran.stdout
     assert "tally." not in (project.path / "known.txt").read_text()
 
 

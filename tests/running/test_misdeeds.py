@@ -157,7 +157,7 @@ def test_stuck_in_c_with_no_worker_the_run_ends_with_the_stack(project, tmp_path
     ran = project.run(sys.executable, "-m", "pytest", *options)
 
     assert (ran.status, CHECK in ran.stderr, "in misbehave" in ran.stderr) == (1, True, True)
-    assert list(scratch.glob("flowbudget-*")) == []
+    assert eventually(lambda: not list(scratch.glob("flowbudget-*")))
 
 
 @pytest.mark.parametrize("at_import", ["", pytest.param(THREAD, marks=long)])

@@ -223,6 +223,7 @@ def test_a_flow_fault_is_shrunk_and_replayed(project):
 
 @LONG
 def test_generated_examples_follow_the_seed_and_not_the_users_project(project):
+    project.is_warm = False  # It needs hypothesis's own plugin.
     project.write(
         "adapter.py",
         f"""

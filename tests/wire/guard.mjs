@@ -23,7 +23,7 @@ function createGuard(limit, world) {
   let ofRun = 0;
   const total = () => (limit.window === "day" ? ofDay() : ofRun);
   return {
-    allows: (model) => model in world.prices && !(total() > most),
+    allows: (model) => Object.hasOwn(world.prices, model) && !(total() > most),
     charge(usage) {
       const amount = cost(usage, world);
       ofRun += amount;
