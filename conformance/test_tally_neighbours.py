@@ -56,7 +56,7 @@ def test_an_object_is_charged_as_it_is_at_the_time(kit: TallyContext) -> None:
 @check("tally.reentrant", listeners={"one_listener": 1, "two_listeners": 2})
 def test_listeners_may_charge_several_times(kit: TallyContext, listeners: int) -> None:
     kit.require("signal")
-    with kit.by_hand(listen(consume(5)), consume(100)) as hand:
+    with kit.by_hand([listen(consume(5)), consume(100)]) as hand:
         inside, outside, due = hand.budget(max=100), hand.budget(max=100), [3, 5]
 
         def charge(*_args: object, **_options: object) -> None:
@@ -77,7 +77,7 @@ def test_listeners_may_charge_several_times(kit: TallyContext, listeners: int) -
 @check("tally.reentrant")
 def test_a_listener_may_exhaust_the_next_round(kit: TallyContext) -> None:
     kit.require("signal", "clear")
-    with kit.by_hand(listen(consume(5)), listen(CLEAR), consume(100)) as hand:
+    with kit.by_hand(*([listen(then), consume(100)] for then in (CLEAR, consume(5)))) as hand:
         budget, rounds = hand.budget(max=100), [1]
 
         def begin_again(*_: object, **__: object) -> None:

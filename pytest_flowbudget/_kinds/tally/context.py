@@ -91,16 +91,16 @@ class TallyContext(CheckContext):
         return self._draw(strategies.scenarios, (self.implementation.unsupported, unruly), share)
 
     @contextlib.contextmanager
-    def by_hand(self, *like: Operation) -> Iterator[Handler]:
-        """For what operations cannot say. If it hangs, those that it is `like` may tell why."""
+    def by_hand(self, *like: list[Operation]) -> Iterator[Handler]:
+        """For what operations cannot say. If it hangs, scenarios `like` it may tell why."""
         try:
             with self._sandbox.scenario() as call:
                 handler = Handler(self.implementation, call)
                 with handler.exits:
                     yield handler
         except Crash as crash:
-            if crash.costly and like:
-                self.play(*like)
+            for operations in like if crash.costly else ():
+                self.play(*operations)
             raise
 
 
