@@ -1,6 +1,7 @@
 """The flows project's engine: each finding by a direct run, and then the kit on it."""
 
 import json
+import os
 import platform
 import shlex
 import shutil
@@ -11,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "relayflows"
+HERE = Path(__file__).parent
+EXAMPLE = HERE.parents[1] / "examples" / "relayflows"
 
 pytestmark = [
     pytest.mark.long,
@@ -105,3 +107,27 @@ def test_cached_tokens_are_free(run):
     report, payloads = run("$0.01/run", cached, agent())
 
     assert (report["diagnostics"], dollars(payloads)) == ([], [0.000105, 0.006])
+
+
+def test_the_kit_finds_what_the_baseline_lists_and_the_audit_agrees(
+    relayflows, project, flowbudget
+):
+    kept, baseline = project.path / "kept", EXAMPLE / "relayflows.baseline"
+    project.env["KEPT_JOURNALS"] = str(kept)
+    project.env["PYTHONPATH"] += f"{os.pathsep}{EXAMPLE}"
+    project.timeout_s = 3600
+    options = [f"--flowbudget-baseline={baseline}", "--flowbudget-strict"]
+    ran = project.kit(HERE / "relayflows_keeping_journals.py", *options)
+    listed = {line.split()[0] for line in baseline.read_text().splitlines()[1:]}
+
+    def audited(journals):
+        audits = (flowbudget("audit", "--json", "--zone=UTC", each) for each in journals)
+        return {f["requirement"] for audit in audits for f in json.loads(audit.stdout)["findings"]}
+
+    assert (ran.status, ran.named("known_failure")) == (0, listed), ran.output
+    # This engine's journal has no place for a refusal, and a single run cannot show a day.
+    in_one_run = listed - {"gate.refusal", "window.day"}
+    assert audited(kept.glob("*/runs/*.sqlite3")) == in_one_run
+    # The audit can try no experiment, so it also names the rules that a forgotten day breaks.
+    forgotten_day = {"window.day", "window.day_admission", "gate.before_retry"}
+    assert audited(kept.iterdir()) == in_one_run | forgotten_day

@@ -80,7 +80,8 @@ def _dimension(case: Case) -> str:
     finding, margins = case.finding, case.margins
     if finding.dimension or finding.part == "wallclock_ms":
         return finding.dimension or "wallclock"
-    return max(margins, key=lambda dimension: margins[dimension] >= 0, default="dollars")
+    plain = "tokens" if finding.requirement == "spend.tokens" else "dollars"
+    return max(margins, key=lambda dimension: margins[dimension] >= 0, default=plain)
 
 
 def _heading(case: Case, number: int, judged: JudgedRun) -> str:
