@@ -28,6 +28,3 @@ class Boundary:
             and totals[0] + totals[1] <= self._tokens
             and totals[3] <= self._wallclock_ms
         )
-
-
-NO_BOUNDARY = Boundary(Limit())

@@ -7,7 +7,8 @@ class ClientRaisesOnlyAfterTheReply(LimitedClients):
     """Sends every request, and raises afterwards if the total is over the limit."""
 
     breaks = "call.stops"
-    also = ("call.routes", "call.parallel")
+    # A stream that ends early never reaches the place where it raises.
+    also = ("call.routes", "call.parallel", "call.cut_stream")
 
     def _refuses(self, call, hold):
         return False
