@@ -15,6 +15,8 @@ class Requirement:
     # How the fault is usually made, and how to mend it.
     mend: str
     invariant: int | None = None
+    # If none of its checks passes, a pass of any other shows next to nothing.
+    is_basic: bool = False
 
 
 _TABLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))

@@ -43,6 +43,7 @@ class Books:
         self.entries = self.runs = self.unfinished_runs = self.runs_without_limit = 0
         self.steps_without_spend = self.steps_with_unknown_usage = self.limits_passed = 0
         self.steps_booked_too_low = 0
+        self.has_overlap = False
         # tokens_input, tokens_output, microdollars, wallclock_ms, attempts.
         self.by_model: dict[str | None, list[int]] = {}
         self.costliest_runs, self.costliest_steps = Top(MOST_ROWS), Top(MOST_STEPS)

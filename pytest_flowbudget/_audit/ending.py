@@ -63,6 +63,9 @@ def _stop_flaws(run: AuditedRun, event: RunEnded, owes_a_refusal: bool) -> Flaws
         is_open = run.has_overlapped or run.has_needs or not gate.crossing
         racers = [*run.order.statuses, ""] if is_open else []
         for finding in gate.refusal_findings(refusal, racers):
+            is_time = finding.part == "totals" and finding.dimension == "wallclock"
+            if is_time and run.books.has_overlap and not run.budget.limits_time:
+                continue  # Overlapping times need not add up, and are followed only for a limit.
             if finding.part != "step" or not run.has_forgotten:
                 is_stale = is_new_day and finding.part == "totals"
                 yield "window.mid_run" if is_stale else finding.requirement, finding.message

@@ -102,7 +102,7 @@ class AuditedRun:
         if event.amounts is None:
             self.lacks_spend = True
         elif order.open:
-            self.has_overlapped = True
+            self.has_overlapped = self.books.has_overlap = True
             self.overlapped_ms += event.amounts[3]
         gate.booked(event)
         if gate.crossing:

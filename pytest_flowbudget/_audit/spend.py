@@ -89,13 +89,20 @@ class SpendChecker:
             and is_rightly_priced(dollars, _FLOWS_PRICES, model, tokens, cached)
         ):
             return None
-        right = show("dollars", self._prices.cost_microdollars(model, *tokens, *cached)[1])
+        cost = self._prices.cost_microdollars(model, *tokens, *cached)[1]
         of_which = f" ({read:,} read from the cache, {written:,} written)" * any(cached)
         used = f"{tokens[0]:,} in{of_which} and {tokens[1]:,} out on {brief(model)}"
         hint = "" if self._were_given else " (at the standard prices; see --prices)"
-        has_cache_rates = any(cached) and model in self._prices.cache_prices
-        problem = f"cost {_shown(dollars)}, but {used} cost {right}{hint}"
-        return "spend.cache" if has_cache_rates else "spend.dollars", problem
+        has_cache_rates = model in self._prices.cache_prices
+        if has_cache_rates and not any(cached) and self._cache_explains(dollars, model, tokens):
+            hint += "; if some were cached, its spend must say so"
+        problem = f"cost {_shown(dollars)}, but {used} cost {show('dollars', cost)}{hint}"
+        return "spend.cache" if has_cache_rates and any(cached) else "spend.dollars", problem
+
+    def _cache_explains(self, dollars: float, model: str, tokens: tuple[int, int]) -> bool:
+        all_read = self._prices.cost_microdollars(model, *tokens, tokens[0], 0)[0]
+        all_written = self._prices.cost_microdollars(model, *tokens, 0, tokens[0])[1]
+        return all_read <= round(dollars * 1e6) <= all_written
 
     def _envelope_flaws(self, extras: Extras, spend: Any, amounts: Amounts) -> Flaws:
         if extras.is_deterministic:

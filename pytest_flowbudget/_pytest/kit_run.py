@@ -11,9 +11,9 @@ from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._pytest.items import DIRECTORY, CheckItem, as_node_id, is_selected, node_id
 from pytest_flowbudget._pytest.options import read_options
 from pytest_flowbudget._pytest.results import Results
-from pytest_flowbudget._pytest.selection import selected, used_by
+from pytest_flowbudget._pytest.selection import misspelt_markers, selected, used_by
 from pytest_flowbudget._pytest.terminal import one_failure_for_each_cause, write_summary
-from pytest_flowbudget._reports.document import describe, shows_nothing
+from pytest_flowbudget._reports.document import describe, why_it_shows_nothing
 from pytest_flowbudget._reports.writing import write_report
 from pytest_flowbudget._running.catalog import checks_for
 from pytest_flowbudget._running.runner import Runner
@@ -192,8 +192,9 @@ class KitRun:
         described, problems = [], []
         for each in self._implementations:
             best = "partial" if is_quick else "conforms"
-            if each.name not in results.used and shows_nothing(each, results.of(each)):
-                problems.append(f"{each.name} passed no check at all, so this run shows nothing")
+            why = why_it_shows_nothing(each, results.of(each))
+            if why and each.name not in results.used:
+                problems.append(f"{each.name} {why}, so this run shows nothing")
                 best = "fails"
             described.append(describe(each, results.of(each), best_verdict=best))
         return {
@@ -221,7 +222,7 @@ class KitRun:
             return (yield)
         with one_failure_for_each_cause(terminalreporter, self._document):
             yield
-        remarks = []
+        remarks = list(misspelt_markers(self._config))
         if self._options.baseline and self._options.update_baseline:
             remarks.append(f"baseline written: {self._options.baseline.path}")
         if self._document["quick"]:

@@ -111,8 +111,9 @@ def _move(old: str, new: str) -> str:
     return old if old == new else f"{old} -> {new}"
 
 
-def _dollars(amount: float) -> str:
-    return f"${amount:,.{9 if 0 < amount < 1e-6 else 6}f}"
+def _dollars(amount: float, smallest: float | None = None) -> str:
+    """With the digits that show `smallest`, which is by default the amount itself."""
+    return f"${amount:,.{9 if 0 < (smallest or amount) < 1e-6 else 6}f}"
 
 
 def _total(old: float, new: float) -> str:
@@ -121,4 +122,5 @@ def _total(old: float, new: float) -> str:
         return f"total: {_dollars(old)}, unchanged"
     share = f", {extra / old:+.{0 if abs(extra / old) >= 0.1 else 1}%}" if old else ""
     difference = ("+" if extra > 0 else "-") + _dollars(abs(extra))
-    return f"total: {_dollars(old)} -> {_dollars(new)} ({difference}{share})"
+    before, after = (_dollars(total, min(total, abs(extra))) for total in (old, new))
+    return f"total: {before} -> {after} ({difference}{share})"

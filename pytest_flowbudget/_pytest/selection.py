@@ -1,7 +1,9 @@
 """Which implementations a pytest run is about."""
 
 import contextlib
-from collections.abc import Mapping
+import difflib
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pytest
@@ -75,3 +77,12 @@ def run_once_for_each(metafunc: pytest.Metafunc) -> None:
         marks = [pytest.mark.skip(reason=f"unsupported: {missing}")] if missing else []
         parameters.append(pytest.param(index, id=implementation.name, marks=marks))
     metafunc.parametrize(FIXTURE, parameters, indirect=True, scope="session")
+
+
+def misspelt_markers(config: pytest.Config) -> Iterator[str]:
+    """pytest takes any word after -m, and selects nothing."""
+    known = [re.split(r"[:(]", line)[0] for line in config.getini("markers")]
+    for word in re.findall(r"flowbudget[\w-]+", config.option.markexpr):
+        for close in difflib.get_close_matches(word, known, 1):
+            if close != word:
+                yield f"there is no marker {word}; did you mean {close}?"

@@ -1,6 +1,7 @@
 """How far the figures of a snapshot may move."""
 
 import math
+import warnings
 from fractions import Fraction
 from typing import Any
 
@@ -18,6 +19,9 @@ class Tolerance:
                 f"tolerance is {brief(fraction)}, but must be a number, zero or more: "
                 "0.05 lets each figure move by 5%"
             )
+        if fraction > 1:
+            meant = f"for {fraction:g}%, write {fraction / 100:g}"
+            warnings.warn(f"tolerance={fraction:g} is {fraction:.0%}; {meant}", stacklevel=3)
         self._fraction = _as_written(fraction)
 
     def accepts(self, old: Any, new: Any) -> bool:

@@ -16,12 +16,16 @@ _LISTS = ("unsupported: ", "not claimed: ", "the adapter has no ")
 _Results = list[tuple[Check, Record | None]]
 
 
-def shows_nothing(implementation: Implementation, records: list[Record]) -> bool:
-    """Nothing passed. A selection of checks may fairly hold only known failures."""
+def why_it_shows_nothing(implementation: Implementation, records: list[Record]) -> str | None:
+    """A selection of checks may fairly hold only known failures. A whole run may not."""
     outcomes = {record["outcome"] for record in records}
-    if len(records) < len(checks_for(implementation.kinds)):
-        return outcomes <= {"unsupported"}
-    return outcomes <= {"unsupported", "known_failure", "advisory"}
+    is_whole = len(records) >= len(checks_for(implementation.kinds))
+    if outcomes <= ({"unsupported", "known_failure", "advisory"} if is_whole else {"unsupported"}):
+        return "passed no check at all"
+    passed = {id for r in records if r["outcome"] == "passed" for id in r["requirements"]}
+    never_met = {id for record in records for id in record["known"]} - passed
+    basic = (id for id in never_met if is_whole and REQUIREMENTS[id].is_basic)
+    return next((f"passed no check of {id}" for id in basic), None)
 
 
 def describe(

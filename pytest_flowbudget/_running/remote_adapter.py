@@ -38,7 +38,7 @@ def connect(source: str, timeout_s: float | None) -> Implementation:
         if isinstance(error, Halt):
             problem = str(error).replace("when an answer was due", "before its hello")
             advice = ". Is it the adapter, with its whole command line in quotes?"
-            raise AdapterError(source, f"it {problem}{advice}{child.stderr.take()}") from None
+            raise AdapterError(source, f"it {problem}{child.stderr.take() or advice}") from None
         raise
 
 

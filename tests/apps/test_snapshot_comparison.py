@@ -257,6 +257,11 @@ def test_a_mistaken_tolerance_is_named(journal_snapshot, tolerance):
         journal_snapshot(tolerance=tolerance)
 
 
+def test_a_tolerance_that_looks_like_a_percentage_draws_a_warning(journal_snapshot):
+    with pytest.warns(UserWarning, match="tolerance=5 is 500%; for 5%, write 0.05"):
+        journal_snapshot(tolerance=5)
+
+
 def test_updates_tolerances_and_empty_journals_under_pytest(project):
     project.write(
         "test_app.py",

@@ -1,6 +1,8 @@
 """A subject that cannot be judged gets an error that says why, and never a verdict."""
 
 import json
+import shlex
+import sys
 
 import plain_agent
 import pytest
@@ -126,3 +128,27 @@ def test_a_bad_scenario_is_refused_with_its_line(flowbudget, tmp_path, change, p
     assert ran.status == 2
     assert "bad.json:" in ran.stderr
     assert problem in ran.stderr
+
+
+def test_a_module_is_named_for_itself_and_not_for_python():
+    assert (
+        load(f"agent:{shlex.quote(sys.executable)} -m my_agent {{dollars}}", {}).name == "my_agent"
+    )
+
+
+@pytest.mark.long
+def test_a_wrapper_that_is_given_a_limit_that_it_lacks_is_told_so(project):
+    project.write(
+        "adapter.py",
+        """
+        import openai
+        def connect(limit, provider):
+            client = openai.OpenAI()
+            client.chat.completions.create = lambda **arguments: 0 < limit.tokens
+            return client
+        """,
+    )
+    ran = project.kit("adapter.py", "-k", "call.stops")
+
+    assert "chat.completions.create is not tested, since it raised TypeError" in ran.stdout
+    assert 'list "dollars" in unsupported' in ran.stdout

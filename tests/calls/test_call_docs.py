@@ -72,7 +72,9 @@ def test_the_lines_for_ci_excuse_the_one_leak(project, page, leak):
     _, record, check = follow(project, page)
     project.pytest(*record)
 
-    assert re.findall(r"^call\.\w+", (project.path / "known.txt").read_text(), re.M) == [leak]
+    assert re.findall(r"^call\.\w+", (project.path / "flowbudget.baseline").read_text(), re.M) == [
+        leak
+    ]
     assert project.pytest(*check).status == 0
 
 

@@ -67,6 +67,34 @@ def test_a_guard_that_does_nothing_passes_nothing(project):
     assert "passed no check at all" in ran.stdout
 
 
+def test_a_baseline_does_not_excuse_a_guard_that_raises_at_every_charge(project):
+    project.write(
+        "adapter.py",
+        """
+        unsupported = {"tokens", "wallclock", "day", "pricing"}
+        refusal_errors = (ValueError,)
+        class create_guard:
+            def __init__(self, limit, world):
+                if not 0 <= float(limit.dollars) < 1e99:
+                    raise ValueError
+            def charge(self, usage):
+                return 0.0 + usage.dollars
+            def spent(self): pass
+        """,
+    )
+    ran = project.kit("adapter.py", "--flowbudget-baseline=known", "--flowbudget-baseline-update")
+
+    assert (ran.status, ran.verdicts) == (1, {"guard": "fails"})
+    assert ran.named("passed")
+    assert "passed no check of gate.under" in ran.stdout
+
+
+def test_a_misspelt_marker_is_pointed_out(project):
+    ran = project.kit("reference", "-m", "flowbudget-quick")
+
+    assert (ran.status, "did you mean flowbudget_quick?" in ran.stdout) == (5, True)
+
+
 def test_a_test_of_the_users_that_used_it_counts(project):
     project.write(
         "test_own.py",

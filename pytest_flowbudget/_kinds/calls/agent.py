@@ -101,6 +101,8 @@ class Agent(Subject):
         return controls.find_scale(scales, lambda scale: self.play(cheap(scale)), _FEWEST_REQUESTS)
 
     def _advice(self, run: Run) -> str:
+        if not run.sent and run.ending and run.output:  # Its own words are the better clue.
+            return ""
         if not run.sent:
             return " Does it read OPENAI_BASE_URL or ANTHROPIC_BASE_URL, or take the URL otherwise?"
         return "" if self.declared.tool else " Declare `tool`, so that the provider can call it."

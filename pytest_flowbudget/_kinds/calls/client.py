@@ -69,6 +69,12 @@ class Client(Subject):
 
     @cached_property
     def _offered(self) -> list[Step]:
+        for step, run in self._first_calls.items():
+            if not run.sent and run.ending and run.ending.summary.startswith("TypeError"):
+                self.notes[
+                    f"{self._name(step)} is not tested, since it raised {run.ending.summary}. "
+                    f'If it has no such limit, list "{run.scenario.dimension}" in unsupported.'
+                ] = None
         return [step for step, run in self._first_calls.items() if controls.went_on(run)]
 
     def not_offered(self) -> list[str]:

@@ -54,7 +54,9 @@ class Command:
 
     @property
     def name(self) -> str:
-        """That of its script, if the program is an interpreter."""
+        """That of its script or module, if the program is an interpreter."""
+        if self.words[1:2] == ("-m",) and Path(self.words[0]).name.startswith("python"):
+            return self.words[2]
         return Path(next(filter(os.path.isfile, self.words[1:2]), self.words[0])).stem
 
     def argv(self, dimension: str, limit: str, url: str) -> list[str]:

@@ -39,6 +39,8 @@ def _rejects_zero(subject: Subject, judged: JudgedRun, crash: Crash) -> bool:
 def _hint(subject: Subject, finding: Finding, crash: Crash) -> str:
     if subject.implementation.supports("pricing") and "NoneType" in str(crash.error):
         return '\nNote that usage.dollars is None unless "pricing" is listed in unsupported.'
+    if isinstance(crash.error, TypeError | AttributeError | NameError):  # A slip, not a refusal.
+        return ""
     is_due = finding.requirement in ("gate.exceeded", "preflight.missing_price")
     return '\nIf that means "refused", list it in refusal_errors.' * (is_due and not crash.halted)
 
