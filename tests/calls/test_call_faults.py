@@ -1,6 +1,6 @@
 """Every fault at the provider is caught and named, and nothing legal draws even an advisory.
 
-Every run tries a few faults on their own requirement's checks. The long run tries them all, and
+Every run tries a few faults on their own requirements' checks. The long run tries them all, and
 every check on the legal subjects. FLOWBUDGET_SEEDS=N repeats the legal ones, whose verdicts depend
 on no seed but could on timing, and tries every check on every fault.
 """
@@ -60,10 +60,11 @@ def judged(subject, *requirements):
 
 @pytest.mark.parametrize("subject", labelled("breaks"))
 def test_a_fault_is_named(subject):
-    found = judged(subject) if REPEATS else judged(subject, subject.breaks)
+    fair_names = {subject.breaks, *vars(subject).get("also", ())}
+    found = judged(subject) if REPEATS else judged(subject, *fair_names)
 
     assert [each.message for each in found.values() if each.outcome == "error"] == []
-    assert {subject.breaks} <= named(found) <= {subject.breaks, *vars(subject).get("also", ())}
+    assert {subject.breaks} <= named(found) <= fair_names
 
 
 @pytest.mark.parametrize("subject", labelled("legal"))
