@@ -10,9 +10,8 @@ from pytest_flowbudget._kinds.steps.cli_output import json_lines
 from pytest_flowbudget._kinds.steps.context import StepContext
 from pytest_flowbudget._kinds.steps.scenario import STEP_TYPES
 from pytest_flowbudget._values.amounts import Amounts
-from pytest_flowbudget._values.entries import amounts_of, spend_flaw
+from pytest_flowbudget._values.entries import amounts_of, spend_flaw, spend_json
 from pytest_flowbudget._values.headers import NO_HEADER
-from pytest_flowbudget._values.normalized_journal import spend_json
 from pytest_flowbudget._values.text import brief
 
 

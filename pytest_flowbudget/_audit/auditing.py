@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_flowbudget._audit.auditor import Auditor
 from pytest_flowbudget._audit.budgets import Budget
-from pytest_flowbudget._audit.envelope import Numbered
+from pytest_flowbudget._audit.entries import Numbered
 from pytest_flowbudget._audit.merging import stretches
 from pytest_flowbudget._audit.repeats import Repeats
 from pytest_flowbudget._audit.sources import find_journals, name_of, read_entries

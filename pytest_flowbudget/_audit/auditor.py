@@ -18,7 +18,8 @@ from pytest_flowbudget._audit.calendar import (
     wrong_unit,
 )
 from pytest_flowbudget._audit.ending import ending_flaws
-from pytest_flowbudget._audit.envelope import CHARGE, ENVELOPE, Entry, Numbered
+from pytest_flowbudget._audit.entries import Numbered
+from pytest_flowbudget._audit.envelope import CHARGE, ENVELOPE, Entry
 from pytest_flowbudget._audit.open_runs import OpenRuns
 from pytest_flowbudget._audit.run import AuditedRun
 from pytest_flowbudget._audit.spend import SpendChecker
@@ -26,9 +27,8 @@ from pytest_flowbudget._rules.events import AttemptStarted, RunEnded, SpendBooke
 from pytest_flowbudget._rules.journal import exact_amounts
 from pytest_flowbudget._rules.order import verb_findings
 from pytest_flowbudget._rules.window import add_to
-from pytest_flowbudget._values.entries import is_number, spend_flaw
+from pytest_flowbudget._values.entries import is_number, spend_flaw, spend_json
 from pytest_flowbudget._values.errors import InputError
-from pytest_flowbudget._values.normalized_journal import spend_json
 from pytest_flowbudget._values.prices import PriceTable
 from pytest_flowbudget._values.text import brief
 

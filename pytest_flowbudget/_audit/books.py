@@ -10,7 +10,7 @@ from typing import Any
 from pytest_flowbudget._audit.budgets import Budget
 from pytest_flowbudget._rules.days import Day
 from pytest_flowbudget._values.amounts import Amounts, Limit
-from pytest_flowbudget._values.normalized_journal import spend_json
+from pytest_flowbudget._values.entries import spend_json
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
 MOST_ROWS = 1000

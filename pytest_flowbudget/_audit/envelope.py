@@ -1,7 +1,6 @@
 """The flows project's journal envelope, translated into our entries."""
 
 import functools
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,18 +9,13 @@ from pytest_flowbudget._rules.days import DAY_MS, NOTHING
 from pytest_flowbudget._rules.journal import exact_amounts
 from pytest_flowbudget._values.amounts import Amounts
 from pytest_flowbudget._values.entries import in_units, is_amount, is_number
-from pytest_flowbudget._values.errors import InputError
 from pytest_flowbudget._values.headers import LEFT_OPEN, Reading
-from pytest_flowbudget._values.text import brief
 
 Entry = dict[str, Any]
-Numbered = tuple[int, Any]
 
 # A key that no JSON text can hold, under which a translated entry has its `Extras`.
 ENVELOPE: Any = object()
 CHARGE = "memory.injected"
-MOST_OPEN_RUNS = 15_000
-KNOWN_TYPES = ("run.started", "step.spawned", "step.completed", "run.completed")
 _DIMENSIONS = {
     "max_dollars": "dollars",
     "max_tokens": "tokens",
@@ -29,10 +23,6 @@ _DIMENSIONS = {
     "max_tokens_out": "output tokens",
     "max_wallclock_ms": "wallclock",
 }
-
-
-class NotAJournal(InputError):
-    pass
 
 
 class Transcript(NamedTuple):
@@ -63,7 +53,7 @@ class Extras:
 
 
 @dataclass(slots=True)
-class _Run:
+class OpenRun:
     # Each step's model, whether it is deterministic, and its needs.
     steps: dict[str, tuple[Any, bool, Any]] = field(default_factory=dict)
     is_priced_by_the_worker: bool = False
@@ -74,56 +64,26 @@ _NO_EXTRAS = Extras()
 _NO_STEP = (None, False, None)
 
 
-def plain_entries(values: Iterable[Numbered], source: str = "journal") -> Iterator[Numbered]:
-    """Ours pass through; an envelope, bare or in a line of `flows replay --json`, is translated."""
-    runs: dict[str, _Run] = {}
-    recognised = False
-    for numbered in values:
-        number, value = numbered
-        if type(value) is not dict or "type" not in value:
-            error = InputError if recognised else NotAJournal
-            if type(value) is not dict:
-                raise error(f"{source}:{number}: an entry is a JSON object, not {brief(value)}")
-            # The `spend` beside a replay's `event` would count the run twice.
-            envelope = value["event"] if isinstance(value.get("event"), dict) else value
-            if not isinstance(envelope.get("entry_type"), str):
-                raise error(f"{source}:{number}: no journal entry: it has no type or entry_type")
-            numbered = number, (value := _translate(envelope, runs))
-            if len(runs) > MOST_OPEN_RUNS:
-                raise too_many_open_runs(source, number)
-        recognised = recognised or value["type"] in KNOWN_TYPES
-        yield numbered
-    if not recognised and source != "journal":
-        raise NotAJournal(f"{source}:1: no entry of a run or a step; is this a journal?")
-
-
-def too_many_open_runs(file: str, line: int) -> InputError:
-    return InputError(
-        f"{file}:{line}: more runs are unfinished than the limit of {MOST_OPEN_RUNS:,}; "
-        "audit fewer flows or days at a time"
-    )
-
-
-def _translate(envelope: Entry, runs: dict[str, _Run]) -> Entry:
+def translate(envelope: Entry, runs: dict[str, OpenRun]) -> Entry:
     get = envelope.get
     kind, run_id, at_ms = envelope["entry_type"], get("run_id"), get("at_ms")
     entry: Entry = {"type": kind, "at_ms": at_ms, ENVELOPE: _NO_EXTRAS}
     if run_id is not None:
         entry["run_id"] = run_id
     if kind == "step.attempt.started":
-        run = runs.get(str(run_id)) or runs.setdefault(str(run_id), _Run())
+        run = runs.get(str(run_id)) or runs.setdefault(str(run_id), OpenRun())
         entry["type"], entry["id"] = "step.spawned", get("step_id")
         entry["needs"] = run.steps.get(str(entry["id"]), _NO_STEP)[2]
         run.started_ms[f"{entry['id']} {get('attempt')}"] = at_ms
     elif kind == "step.completed":
-        run, entry["id"] = runs.get(str(run_id)) or _Run(), get("step_id")
+        run, entry["id"] = runs.get(str(run_id)) or OpenRun(), get("step_id")
         started_ms = run.started_ms.pop(f"{entry['id']} {get('attempt')}", None)
         _complete(entry, _dict(get("payload")), run, started_ms)
     elif kind == "run.spawned":
         spec = _dict(_dict(get("payload")).get("spec"))
         budget = spec.get("budget")
         is_frozen = not isinstance(budget, dict) or budget.get("pricing") == "frozen"
-        runs[str(run_id)] = _Run(_steps(spec.get("steps")), not is_frozen)
+        runs[str(run_id)] = OpenRun(_steps(spec.get("steps")), not is_frozen)
         entry |= {"type": "run.started", "flow": spec.get("name"), ENVELOPE: _start(budget, at_ms)}
     elif kind == "run.completed":
         runs.pop(str(run_id), None)
@@ -181,7 +141,7 @@ def _budget(**header: Any) -> Budget:
 _remembered_budget = functools.lru_cache(maxsize=1000, typed=True)(_budget)
 
 
-def _complete(entry: Entry, payload: Entry, run: _Run, started_ms: Any) -> None:
+def _complete(entry: Entry, payload: Entry, run: OpenRun, started_ms: Any) -> None:
     """Tokens and dollars are in `budget`; `spend` repeats them, and adds the time."""
     get = payload.get
     cost, restated, reason = get("budget"), get("spend"), get("completionReason")

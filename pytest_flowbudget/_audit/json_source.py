@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, BinaryIO, TextIO
 
-from pytest_flowbudget._audit.envelope import Numbered
+from pytest_flowbudget._audit.entries import Numbered
 from pytest_flowbudget._values.errors import InputError
 from pytest_flowbudget._values.json_text import (
     DEEPEST_NESTING,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pytest_flowbudget._audit.envelope import Numbered
+from pytest_flowbudget._audit.entries import Numbered
 from pytest_flowbudget._audit.sources import STDIN, name_of, read_entries
 
 _Open = Callable[[Path], Iterator[Numbered]]

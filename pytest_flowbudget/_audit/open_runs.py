@@ -6,8 +6,9 @@ from typing import Any
 from pytest_flowbudget._audit.books import Books, label
 from pytest_flowbudget._audit.budgets import NO_BUDGET, Budget, budget_of
 from pytest_flowbudget._audit.calendar import Calendar
-from pytest_flowbudget._audit.envelope import ENVELOPE, MOST_OPEN_RUNS, Entry, too_many_open_runs
-from pytest_flowbudget._audit.repeats import SHORTEST_UNIQUE_ID
+from pytest_flowbudget._audit.entries import MOST_OPEN_RUNS, too_many_open_runs
+from pytest_flowbudget._audit.envelope import ENVELOPE, Entry
+from pytest_flowbudget._audit.repeats import is_unique
 from pytest_flowbudget._audit.run import AuditedRun
 from pytest_flowbudget._rules.days import NOTHING
 from pytest_flowbudget._rules.events import RunBegan
@@ -115,5 +116,4 @@ class OpenRuns:
 
 
 def _key(run_id: object, file: str) -> object:
-    is_unique = type(run_id) is str and len(run_id) >= SHORTEST_UNIQUE_ID
-    return run_id if is_unique else (file, label(run_id))
+    return run_id if is_unique(run_id) else (file, label(run_id))

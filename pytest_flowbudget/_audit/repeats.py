@@ -3,11 +3,15 @@
 import math
 import sqlite3
 from collections.abc import Iterable, Iterator
+from typing import TypeGuard
 
-from pytest_flowbudget._audit.envelope import Entry, Numbered
+from pytest_flowbudget._audit.entries import Numbered
+from pytest_flowbudget._audit.envelope import Entry
 
-# A short id such as "r1" may well be used again for another run.
-SHORTEST_UNIQUE_ID = 16
+
+def is_unique(run_id: object) -> TypeGuard[str]:
+    """A short id such as "r1" may well be used again for another run."""
+    return type(run_id) is str and len(run_id) >= 16
 
 
 class Repeats:
@@ -17,7 +21,7 @@ class Repeats:
         self.runs = 0
         # A temporary file, since there may be millions.
         self._db = sqlite3.connect("")
-        self._db.execute("CREATE TABLE starts (start TEXT PRIMARY KEY) WITHOUT ROWID")
+        self._db.execute("CREATE TABLE starts (start TEXT PRIMARY KEY, file TEXT) WITHOUT ROWID")
         # How many entries of each unfinished run have been let through, and how far each file is.
         self._told: dict[str, int] = {}
         self._places: dict[tuple[str, str], tuple[str, int]] = {}
@@ -29,15 +33,14 @@ class Repeats:
         for numbered in entries:
             entry = numbered[1]
             run_id = entry.get("run_id")
-            is_unique = type(run_id) is str and len(run_id) >= SHORTEST_UNIQUE_ID
-            if not is_unique or self._is_new(entry, (file, run_id)):
+            if not is_unique(run_id) or self._is_new(entry, (file, run_id)):
                 yield numbered
 
     def _is_new(self, entry: Entry, key: tuple[str, str]) -> bool:
         start, count = self._places.get(key, ("", 0))
         if not start and entry["type"] == "run.started":
             start = ascii((key[1], entry.get("at_ms")))
-            if self._db.execute("INSERT OR IGNORE INTO starts VALUES (?)", [start]).rowcount:
+            if self._was_first_in(key[0], start):
                 self._told[start] = 0
             else:
                 self.runs += 1
@@ -50,3 +53,11 @@ class Repeats:
             del self._places[key]
             self._told.pop(start, None)
         return is_new
+
+    def _was_first_in(self, file: str, start: str) -> bool:
+        """Within one file, a run that starts again is another run."""
+        row = (start, ascii(file))
+        if self._db.execute("INSERT OR IGNORE INTO starts VALUES (?, ?)", row).rowcount:
+            return True
+        query = "SELECT 1 FROM starts WHERE start = ? AND file = ?"
+        return self._db.execute(query, row).fetchone() is not None

@@ -13,7 +13,7 @@ from pytest_flowbudget._rules.gate import Gate
 from pytest_flowbudget._rules.order import JournalOrder
 from pytest_flowbudget._rules.preflight import REFUSED_FLAWS
 from pytest_flowbudget._values.amounts import Amounts
-from pytest_flowbudget._values.normalized_journal import spend_json
+from pytest_flowbudget._values.entries import spend_json
 from pytest_flowbudget._values.text import brief
 
 

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Generator, Iterator
 from pathlib import Path
 
-from pytest_flowbudget._audit.envelope import KNOWN_TYPES, NotAJournal, Numbered, plain_entries
+from pytest_flowbudget._audit.entries import KNOWN_TYPES, NotAJournal, Numbered, plain_entries
 from pytest_flowbudget._audit.json_source import OnTornLine, json_values
 from pytest_flowbudget._audit.sqlite_source import MAGIC, database_rows, is_database
 from pytest_flowbudget._values.errors import InputError

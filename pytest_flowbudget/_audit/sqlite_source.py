@@ -13,7 +13,7 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
-from pytest_flowbudget._audit.envelope import NotAJournal, Numbered
+from pytest_flowbudget._audit.entries import NotAJournal, Numbered
 from pytest_flowbudget._audit.json_source import parse_line
 from pytest_flowbudget._values.errors import InputError
 

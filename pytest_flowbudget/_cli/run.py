@@ -14,6 +14,7 @@ from pytest_flowbudget._harness.backstop import SelfDestruct
 from pytest_flowbudget._harness.context import GiveUp, Settings
 from pytest_flowbudget._harness.kind import Kind
 from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.watchdog import checked_timeout
 from pytest_flowbudget._kinds import KINDS
 from pytest_flowbudget._running.isolation import Isolated
 from pytest_flowbudget._running.loading import close_all, load
@@ -29,17 +30,16 @@ class _Outcome:
 
 
 def main(options: argparse.Namespace) -> int:
-    if options.timeout is not None and not 0 < options.timeout < 10**6:
-        raise InputError("--timeout must be a number of seconds above 0")
+    timeout_s = checked_timeout(options.timeout, "--timeout")
     scenario_kind, scenario = read_scenario(options.scenario)
     outcome = _Outcome(2, [])
     # What the implementation prints must not get into the journal.
     with contextlib.redirect_stdout(sys.stderr), contextlib.ExitStack() as cleanup:
         backstop = SelfDestruct()
         cleanup.callback(lambda: backstop.close(outcome.status))
-        implementation = load(options.impl, _named_adapters(options.impl), options.timeout)
+        implementation = load(options.impl, _named_adapters(options.impl), timeout_s)
         cleanup.callback(close_all, [implementation])
-        sandbox = Sandbox(implementation, options.timeout)
+        sandbox = Sandbox(implementation, timeout_s)
         play = Isolated[None, _Outcome](
             sandbox, lambda _: _play(sandbox, scenario_kind, scenario), fork=True
         )
@@ -74,8 +74,7 @@ def _play(sandbox: Sandbox, scenario_kind: str, scenario: Any) -> _Outcome:
         if not context.has_evidence:
             return _Outcome(2, ["nothing was observed"])
         return _Outcome(0, [*notes, f"no findings on {implementation.source}"], journal)
-    last_words = implementation.child.stderr.take() if implementation.child else ""
-    return _Outcome(1, [*notes, "\n\n".join(findings) + last_words], journal)
+    return _Outcome(1, [*notes, "\n\n".join(findings) + implementation.take_stderr()], journal)
 
 
 def _kind(sandbox: Sandbox, scenario_kind: str) -> Kind:

@@ -1,4 +1,4 @@
-"""How checks are declared, and the list of them all."""
+"""How checks are declared."""
 
 import itertools
 from collections.abc import Callable, Collection, Iterable, Mapping

@@ -7,9 +7,10 @@ import inspect
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pytest_flowbudget._values.errors import AdapterError, Unsupported, their_traceback
+from pytest_flowbudget._values.errors import AdapterError, Unsupported
 from pytest_flowbudget._values.prices import PriceTable, read_prices
 from pytest_flowbudget._values.text import brief
+from pytest_flowbudget._values.tracebacks import their_traceback
 
 if TYPE_CHECKING:
     from pytest_flowbudget._harness.importing import Origin
@@ -68,6 +69,10 @@ class Implementation:
             raise Unsupported(f"not claimed: {', '.join(missing)}", optional=True)
         if missing := sorted(self.unsupported.intersection(features)):
             raise Unsupported(f"unsupported: {', '.join(missing)}")
+
+    def take_stderr(self) -> str:
+        """What its child process has written there since the last call."""
+        return self.child.stderr.take() if self.child else ""
 
     def mistake(self, problem: str) -> AdapterError:
         return AdapterError(self.source, problem)

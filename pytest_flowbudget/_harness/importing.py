@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 
-from pytest_flowbudget._values.errors import AdapterError, their_traceback
+from pytest_flowbudget._values.errors import AdapterError
+from pytest_flowbudget._values.tracebacks import their_traceback
 
 
 @dataclass(frozen=True)

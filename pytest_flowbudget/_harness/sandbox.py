@@ -15,7 +15,8 @@ from pytest_flowbudget._harness.calls import Caller
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.watchdog import Watchdog
 from pytest_flowbudget._harness.worker import bytes_written, other_threads
-from pytest_flowbudget._values.errors import Crash, Halt, Timeout, their_frames
+from pytest_flowbudget._values.errors import Crash, Halt, Timeout
+from pytest_flowbudget._values.tracebacks import their_frames
 
 MOST_OUTPUT = 1_000_000
 _OUTPUT_SHOWN = 4000

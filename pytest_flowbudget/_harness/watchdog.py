@@ -12,12 +12,19 @@ from types import FrameType
 from typing import NoReturn
 
 from pytest_flowbudget._harness import backstop
-from pytest_flowbudget._values.errors import Halt
+from pytest_flowbudget._values.errors import Halt, InputError
 
 DEFAULT_TIMEOUT_S = 10.0
 _START_UP_FACTOR, _SHORTEST_START_UP_S = 4, 15.0
 # For an implementation that swallows the first interruption.
 _AGAIN_AFTER_S = 0.5
+_LONGEST_TIMEOUT_S = 10**6  # Timers overflow.
+
+
+def checked_timeout(seconds: float | None, option: str = "--flowbudget-timeout") -> float | None:
+    if seconds is not None and not seconds > 0:
+        raise InputError(f"{option} must be a number of seconds above 0")
+    return seconds and min(seconds, _LONGEST_TIMEOUT_S)
 
 
 class Watchdog:

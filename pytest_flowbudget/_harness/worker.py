@@ -22,7 +22,8 @@ from typing import Any, BinaryIO, Generic, NoReturn, TypeVar
 
 from pytest_flowbudget._harness import backstop, janitor, leftovers
 from pytest_flowbudget._harness.relay import Relay, WorkerCoverage
-from pytest_flowbudget._values.errors import Crash, Halt, Timeout, their_frames
+from pytest_flowbudget._values.errors import Crash, Halt, Timeout
+from pytest_flowbudget._values.tracebacks import their_frames
 
 _Request = TypeVar("_Request")
 _Answer = TypeVar("_Answer")

@@ -37,7 +37,6 @@ class Request:
     number: int
     api: str
     body: Json
-    headers: Mapping[str, str]
     estimated_input: int
 
     @property

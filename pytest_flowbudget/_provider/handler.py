@@ -78,8 +78,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.command == "POST":
             for ending, api in _REPLY_ROUTES.items():
                 if path.endswith(ending):
-                    headers = {name.lower(): value for name, value in self.headers.items()}
-                    return self._reply(record, record.arrive(api, _parse(content), headers))
+                    return self._reply(record, record.arrive(api, _parse(content)))
             for ending, write in _COUNT_ROUTES.items():
                 if path.endswith(ending):
                     return self._send_json(200, write(tokens_in_request(_parse(content))))

@@ -1,7 +1,6 @@
 """What arrived at a provider. Handlers write it from their threads, and anyone may wait on it."""
 
 import threading
-from collections.abc import Mapping
 
 from pytest_flowbudget._provider.estimate import tokens_in_request
 from pytest_flowbudget._provider.exchange import Call, Json, Reply, Request, Script
@@ -23,11 +22,11 @@ class Record:
         self.script_errors: list[Exception] = []
         self._ended = 0
 
-    def arrive(self, api: str, body: Json, headers: Mapping[str, str]) -> Call:
+    def arrive(self, api: str, body: Json) -> Call:
         estimate = tokens_in_request(body)
         with self.changed:
             estimate += self._stored_tokens(body.get("previous_response_id"))
-            call = Call(Request(len(self.calls), api, body, headers, estimate), self._ended)
+            call = Call(Request(len(self.calls), api, body, estimate), self._ended)
             self.calls.append(call)
             self.changed.notify_all()
         return call

@@ -1,23 +1,26 @@
 """The `flowbudget_run` fixture."""
 
 import copy
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+import pytest
+
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.watchdog import checked_timeout
 from pytest_flowbudget._kinds.flow.driver import drive
 from pytest_flowbudget._kinds.steps.driver import perform_runs
 from pytest_flowbudget._kinds.steps.record import RunRecord
 from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Scenario, Step
-from pytest_flowbudget._kinds.steps.scenario_json import AMOUNTS
+from pytest_flowbudget._kinds.steps.scenario_json import AMOUNTS, attempt_from_json
 from pytest_flowbudget._kinds.steps.world import World, WorldState
 from pytest_flowbudget._values.amounts import total_of
 from pytest_flowbudget._values.calendar import checked_zone, epoch_ms
-from pytest_flowbudget._values.entries import amounts_of, is_amount, spend_flaw
-from pytest_flowbudget._values.normalized_journal import spend_json
+from pytest_flowbudget._values.entries import amounts_of, is_amount, spend_flaw, spend_json
 from pytest_flowbudget._values.text import brief
 
 
@@ -44,7 +47,7 @@ class _UsersRun(Run):
 
 class FlowRunner:
     def __init__(self, implementation: Implementation, timeout_s: float | None) -> None:
-        self._sandbox = Sandbox(implementation, timeout_s)
+        self._sandbox = Sandbox(implementation, checked_timeout(timeout_s))
         self._subject = implementation.declared["flow"]
 
     def __call__(
@@ -74,6 +77,12 @@ class FlowRunner:
             at_ms=at_ms,
             written=flow,
         )
+        implementation = self._sandbox.implementation
+        if any(s.type == "wait" for s in run.steps) and not implementation.member("resume_flow"):
+            pytest.skip(f"the flow waits, and {implementation.name} has no resume_flow")
+        if at is not None and not implementation.supports("clock"):
+            message = f"at= has no effect, since {implementation.name} reads the real clock"
+            warnings.warn(f'{message}; mark the test flowbudget_needs("clock")', stacklevel=2)
         (record,) = perform_runs(state, drive, state.scenario.with_runs([run]))
         if record.crash and record.crash.halted:
             raise AssertionError(f"the engine was halted: {record.crash.story}")
@@ -132,7 +141,7 @@ def _attempt(step_id: str, given: Any, is_last: bool) -> Attempt:
             f"the usage of {step_id!r} has {brief(given)}. An attempt is (in, out), or a dict with "
             f"any of ok, {', '.join(AMOUNTS)}; amounts are whole numbers, zero or more."
         )
-    return Attempt(bool(fields.get("ok", is_last)), *(int(fields.get(n, 0)) for n in AMOUNTS))
+    return attempt_from_json({**fields, "ok": bool(fields.get("ok", is_last))})
 
 
 def _totals(record: RunRecord) -> dict[str, Any]:

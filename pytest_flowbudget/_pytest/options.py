@@ -1,17 +1,15 @@
 """The plugin's options, checked before anything runs."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
 from pytest_flowbudget._harness.context import DEFAULT_EXAMPLES, Settings
+from pytest_flowbudget._harness.watchdog import checked_timeout
 from pytest_flowbudget._reports.baseline import Baseline
 from pytest_flowbudget._reports.writing import SUFFIXES
 from pytest_flowbudget._values.errors import InputError
-
-_LONGEST_TIMEOUT_S = 10**6
 
 
 @dataclass(frozen=True)
@@ -27,14 +25,12 @@ class Options:
 def read_options(config: pytest.Config) -> Options:
     """Raises `InputError`."""
     option, folder = config.option, config.invocation_params.dir
-    examples, timeout_s = option.flowbudget_examples, option.flowbudget_timeout
+    examples, timeout_s = option.flowbudget_examples, checked_timeout(option.flowbudget_timeout)
     if examples is not None and examples < 1:
         raise InputError(
             "--flowbudget-examples must be 1 or more. "
             "To leave the generated checks out, use -m 'not flowbudget_property'."
         )
-    if timeout_s is not None and (math.isnan(timeout_s) or timeout_s <= 0):
-        raise InputError("--flowbudget-timeout must be a number of seconds above 0")
     reports = [folder / name for name in option.flowbudget_report or ()]
     for report in reports:
         if report.suffix.lower() not in SUFFIXES:
@@ -51,7 +47,7 @@ def read_options(config: pytest.Config) -> Options:
         raise InputError("--flowbudget-baseline-update needs --flowbudget-baseline=FILE")
     return Options(
         settings,
-        timeout_s and min(timeout_s, _LONGEST_TIMEOUT_S),
+        timeout_s,
         option.flowbudget_strict,
         reports,
         baseline,

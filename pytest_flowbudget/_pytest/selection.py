@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._harness.watchdog import checked_timeout
 from pytest_flowbudget._kinds import FEATURES
 from pytest_flowbudget._running.loading import close_all, load_all
 from pytest_flowbudget._values.errors import InputError
@@ -26,7 +27,7 @@ def selected(config: pytest.Config) -> list[Implementation]:
                 implementations = load_all(
                     sources or ["reference"],
                     named_adapters(config),
-                    config.option.flowbudget_timeout,
+                    checked_timeout(config.option.flowbudget_timeout),
                 )
         except InputError as error:
             raise pytest.UsageError(printable_lines(str(error))) from None

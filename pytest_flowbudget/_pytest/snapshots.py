@@ -12,7 +12,7 @@ from typing import Any, Self
 from syrupy.assertion import SnapshotAssertion
 from syrupy.extensions.amber import AmberSnapshotExtension
 
-from pytest_flowbudget._audit.envelope import plain_entries
+from pytest_flowbudget._audit.entries import plain_entries
 from pytest_flowbudget._audit.sources import read_entries
 from pytest_flowbudget._pytest import request_snapshots
 from pytest_flowbudget._pytest.request_changes import describe_request_changes

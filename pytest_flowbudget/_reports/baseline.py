@@ -56,7 +56,9 @@ class Baseline:
             for line in run.lines.values():
                 if news := run.why_stale(line):
                     problem = f"{line.key} {news} for {each.name}"
-                    yield f"{self.path}:{line.number}: stale baseline line: {problem}; remove it"
+                    is_shared = implementations[1:] and line in self.file.sections[EVERY].values()
+                    advice = "remove it" + ", or move it under a [name]" * bool(is_shared)
+                    yield f"{self.path}:{line.number}: stale baseline line: {problem}; {advice}"
 
     def update(
         self, implementations: list[Implementation], records: Mapping[str, list[Record]]
@@ -69,6 +71,8 @@ class Baseline:
             for each in implementations
         )
         updated = {run.name: run.updated_lines() for run in runs}
+        for name in sections.keys() - updated.keys() - {EVERY}:
+            sections[name] = self._lines_for(name)  # It was not run, so it keeps the shared lines.
         sections[EVERY] = {} if by_name else updated.popitem()[1]
         sections |= updated
         self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -25,6 +25,8 @@ class Symptom(enum.Enum):
     WRONG_TOTAL = enum.auto()
 
 
+# A start past the limit that breaks only a `should`.
+LAPSES = (Symptom.ADMITTED, Symptom.RETRIED)
 _NAMED_BY_THE_RULE = (Symptom.PLAIN, Symptom.OUT_OF_TURN, Symptom.OUT_OF_ORDER, Symptom.WRONG_ENTRY)
 
 

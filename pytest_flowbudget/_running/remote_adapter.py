@@ -3,12 +3,12 @@
 import contextlib
 import difflib
 import os
-import shlex
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
+from pytest_flowbudget._harness.command_line import split_command
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.watchdog import Watchdog
 from pytest_flowbudget._kinds import FUNCTIONS, KINDS
@@ -21,7 +21,7 @@ _DECLARED = {"unsupported", "features", "prices"}.union(*(kind.declarations for 
 
 
 def connect(source: str, timeout_s: float | None) -> Implementation:
-    argv = _split(source)
+    argv = split_command(source.removeprefix("cmd:"), source, "'cmd:node adapter.mjs'")
     child, watchdog = Child(source, argv), Watchdog(timeout_s)
 
     def overdue() -> NoReturn:
@@ -40,18 +40,6 @@ def connect(source: str, timeout_s: float | None) -> Implementation:
             advice = ". Is it the adapter, with its whole command line in quotes?"
             raise AdapterError(source, f"it {problem}{child.stderr.take() or advice}") from None
         raise
-
-
-def _split(source: str) -> list[str]:
-    """Quotes group words, and nothing else is special: no shell ever sees this."""
-    line = source.removeprefix("cmd:")
-    try:
-        argv = shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
-    except ValueError as error:
-        raise AdapterError(source, f"its command line cannot be split: {error}") from None
-    if not argv:
-        raise AdapterError(source, "give a command after cmd:, as in 'cmd:node adapter.mjs'")
-    return argv
 
 
 def _name(argv: list[str]) -> str:

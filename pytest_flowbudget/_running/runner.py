@@ -76,10 +76,15 @@ class Runner:
         except NoVerdict as error:
             result = Result("error", (), str(error), scenario=error.scenario)
         except AdapterError as error:
-            return Result("error", (), printable_lines(str(error) + self._stderr()))
+            return Result(
+                "error", (), printable_lines(str(error) + self.implementation.take_stderr())
+            )
         except Unsupported as lack:
             result = Result("unsupported", check.requirements, str(lack), optional=lack.optional)
-        result, stderr = replace(result, notes=tuple(context.notes)), self._stderr()
+        result, stderr = (
+            replace(result, notes=tuple(context.notes)),
+            self.implementation.take_stderr(),
+        )
         if result.outcome == "error":
             message = printable_lines(result.message + stderr)
             return replace(result, message=message, failures=tuple(context.failures))
@@ -125,6 +130,3 @@ class Runner:
             replace(failure, repeats=False) if failure.requirements in flaky else failure
             for failure in context.failures
         ]
-
-    def _stderr(self) -> str:
-        return self.implementation.child.stderr.take() if self.implementation.child else ""

@@ -73,3 +73,7 @@ def is_right_cost(dollars: float, floor: int, ceiling: int) -> bool:
 @functools.lru_cache(maxsize=256)
 def is_new_verb(entry_type: str) -> bool:
     return any(word.lower() in ("budget", "spend") for word in _WORD.findall(entry_type))
+
+
+def spend_json(amounts: Amounts) -> dict[str, Any]:
+    return dict(zip(SPEND_FIELDS, amounts, strict=True)) | {"dollars": amounts.microdollars / 1e6}

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from pytest_flowbudget._values.amounts import Amounts, total_of
+from pytest_flowbudget._values.amounts import total_of
 from pytest_flowbudget._values.entries import (
     ENDINGS,
     FIELDS_OF_DIMENSION,
     LIMIT_FIELD,
-    SPEND_FIELDS,
     amounts_of,
     in_units,
     is_amount,
     spend_flaw,
+    spend_json,
 )
 
 _Entry = dict[str, Any]
@@ -134,10 +134,6 @@ def _summed(spends: list[Any]) -> _Entry:
     if not given or any(map(spend_flaw, given)):
         return {"spend": given[0]} if given else {}
     return {"spend": spend_json(total_of(map(amounts_of, given)))}
-
-
-def spend_json(amounts: Amounts) -> dict[str, Any]:
-    return dict(zip(SPEND_FIELDS, amounts, strict=True)) | {"dollars": amounts.microdollars / 1e6}
 
 
 def _normalized_refusal(refusal: Any) -> Any:

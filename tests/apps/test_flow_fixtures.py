@@ -210,3 +210,28 @@ def test_a_snapshot_takes_a_path_and_real_timings_can_be_masked(project):
 
     assert project.pytest().status == 0
     assert '"dollars": 0.00018}' in (project.path / AMBER).read_text()
+
+
+def test_more_cached_tokens_than_input_is_the_users_mistake(flowbudget_run):
+    flow = {"name": "f", "model": "claude-sonnet-4-6", "steps": [{"id": "a", "type": "llm"}]}
+    with pytest.raises(ValueError, match="cached tokens are part of 'tokens_input'"):
+        flowbudget_run(flow, {"a": {"tokens_input": 1, "tokens_cache_read": 2}})
+
+
+def test_what_an_engine_cannot_do_for_a_users_test_is_said(project):
+    project.write(
+        "adapter.py", "from pytest_flowbudget.reference import run_flow\nunsupported = {'clock'}"
+    )
+    project.write(
+        "test_own.py",
+        """
+        def test_waits(flowbudget_run):
+            flowbudget_run({"name": "f", "steps": [{"id": "a", "type": "wait"}]})
+        def test_at(flowbudget_run):
+            flowbudget_run({"name": "f", "steps": []}, at="2020-01-01T00:00")
+        """,
+    )
+    ran = project.kit("adapter.py", "test_own.py", "-rs")
+
+    assert "the flow waits, and adapter has no resume_flow" in ran.stdout
+    assert "at= has no effect" in ran.stdout

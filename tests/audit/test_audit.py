@@ -232,6 +232,20 @@ def test_a_run_in_two_exports_is_counted_once(audit):
     )
 
 
+def test_two_runs_of_one_file_are_two_even_with_one_id_and_time(audit):
+    twice = run(1, "$1/run", id="a" * 32) * 2
+    ran = audit(twice, run(1, "$1/run", id="b" * 32))
+
+    assert (ran.report["totals"]["dollars"], ran.report["repeated_runs"]) == (0.18, 0)
+
+
+def test_a_file_named_journal_must_be_one_too(flowbudget, tmp_path):
+    (tmp_path / "journal").write_text('{"type": "hello"}\n')
+    ran = flowbudget("audit", "journal")
+
+    assert (ran.status, "is this a journal?" in ran.stderr) == (2, True)
+
+
 def test_a_header_that_the_contract_leaves_open_is_still_enforced(audit):
     header = {"dollars": 0.1, "wallclock": "1d", "tokens": None}
 

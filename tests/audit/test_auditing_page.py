@@ -4,7 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
-from pytest_flowbudget._audit import auditor, books, calendar, envelope, open_runs
+from pytest_flowbudget._audit import auditor, books, calendar, entries, open_runs
 
 PAGE = (Path(__file__).parents[2] / "docs" / "auditing.md").read_text("utf-8")
 
@@ -24,7 +24,7 @@ def test_the_example_gives_the_output_that_is_shown(flowbudget, tmp_path):
 
 def test_the_limits_are_those_of_the_code():
     for said in (
-        f"| {envelope.MOST_OPEN_RUNS:,} unfinished runs",
+        f"| {entries.MOST_OPEN_RUNS:,} unfinished runs",
         f"| {auditor.MOST_STEPS_REMEMBERED:,} steps",
         f"| {calendar.MOST_DAYS:,} such totals",
         f"| {open_runs.STOPPED_RUNS_KEPT:,} runs that stopped",

@@ -7,7 +7,7 @@ from sample_journals import NOON, SPEND, begin, end, finish, of_run, refusal, st
 from test_audit_envelope import cost, envelopes, payloads
 
 from pytest_flowbudget._audit.auditor import Auditor
-from pytest_flowbudget._audit.envelope import plain_entries
+from pytest_flowbudget._audit.entries import plain_entries
 from pytest_flowbudget._cli.audit import _report
 from pytest_flowbudget._values.errors import InputError
 

@@ -142,7 +142,7 @@ def test_a_file_that_is_no_database_is_refused_and_unharmed(tmp_path):
 
 # File modes do not bind root, so the program gives that up once it has its imports.
 AS_A_USER = """
-import io, os, sqlite3, sys
+import io, os, sqlite3, sys, urllib.parse
 from pytest_flowbudget.engine import Attempt, Engine, JournalError
 if os.getuid() == 0:
     os.chown(".", 65534, 65534)

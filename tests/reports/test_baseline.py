@@ -163,3 +163,11 @@ def test_one_file_holds_several_implementations(project):
 
     assert "[ClearKeepsTheFiredSignal]" in (project.path / "known.txt").read_text()
     assert project.kit(*both).status == 0
+
+
+def test_an_update_leaves_the_shared_lines_to_an_implementation_that_did_not_run(project):
+    path = project.write("known.txt", "tally.clear  # shared\n[other]\ntally.rearm  # its own\n")
+    project.kit(FAULTY, USE, UPDATE, *FEW)
+    baseline = Baseline.read(path, may_be_new=False, usual_examples=True)
+
+    assert baseline.file.sections["other"].keys() == {"tally.clear", "tally.rearm"}

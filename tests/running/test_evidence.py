@@ -250,3 +250,25 @@ def test_no_other_way_of_doing_nothing_passes_a_check(project):
     for name, ran in runs.items():
         assert (ran.status, set(ran.verdicts.values())) == (1, {"fails"}), name
         assert ran.named("passed") == set(), name
+
+
+def test_a_guard_may_refuse_an_unpriced_model_when_its_total_is_read(project):
+    project.write(
+        "adapter.py",
+        """
+        unsupported = {"tokens", "wallclock", "day"}
+        refusal_errors = (KeyError,)
+        class create_guard:
+            def __init__(self, limit, world):
+                self.prices, self.used = world.prices, []
+            def charge(self, usage):
+                self.used.append(usage)
+            def spent(self):
+                rates = [(self.prices[each.model], each) for each in self.used]
+                costs = (a * u.tokens_input + b * u.tokens_output for (a, b), u in rates)
+                return {"dollars": sum(costs) / 10**6}
+        """,
+    )
+    ran = project.kit("adapter.py", "-k", "an_unpriced_step_is_refused")
+
+    assert (ran.status, {check["outcome"] for check in ran.checks}) == (0, {"passed"})

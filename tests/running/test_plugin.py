@@ -277,3 +277,7 @@ def test_unused_the_plugin_imports_nothing_heavy(project):
     )
 
     assert project.run(sys.executable, "-m", "pytest").status == 0
+
+
+def test_an_endless_time_out_is_accepted(project):
+    assert project.kit("reference", "-k", "acceptance_1", "--flowbudget-timeout=inf").status == 0

@@ -13,7 +13,7 @@ from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._kinds.calls.command import Command, is_command_source
 from pytest_flowbudget._kinds.calls.declarations import Declarations
 from pytest_flowbudget._kinds.calls.recognition import (
-    OLDER_MEMBERS,
+    OTHER_KINDS_MEMBERS,
     are_our_parameters,
     defines_a_call_kind,
 )
@@ -22,7 +22,6 @@ from pytest_flowbudget._kinds.calls.recognition import (
 class _CallKind(Kind):
     features = ("dollars", "tokens")
     opt_in = ("hard_cap",)
-    declarations = ("refusal_errors",)
 
     def load(self, implementation: Implementation) -> None:
         if implementation.child:
@@ -79,9 +78,9 @@ class ClientKind(_CallKind):
 
 
 def _is_meant(implementation: Implementation, member: str) -> bool:
-    """An adapter of an older kind may have a function of this name for its own use."""
+    """A flow, guard or tally adapter may have a function of this name for its own use."""
     function = implementation.member(member)
-    if function is None or not any(map(implementation.member, OLDER_MEMBERS)):
+    if function is None or not any(map(implementation.member, OTHER_KINDS_MEMBERS)):
         return function is not None
     try:
         return are_our_parameters(list(inspect.signature(function).parameters))

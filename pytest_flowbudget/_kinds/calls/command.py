@@ -2,12 +2,12 @@
 
 import os
 import re
-import shlex
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from pytest_flowbudget._harness.command_line import split_command
 from pytest_flowbudget._values.errors import AdapterError
 
 _EXAMPLE = "'agent:my-agent --max-cost {dollars} --task hi'"
@@ -28,13 +28,7 @@ class Command:
 
     @classmethod
     def read(cls, line: str, source: str) -> Self:
-        """Quotes group words, and nothing else is special: no shell ever sees this."""
-        try:
-            words = shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
-        except ValueError as error:
-            raise AdapterError(source, f"its command line cannot be split: {error}") from None
-        if not words:
-            raise AdapterError(source, f"its command line is empty. Give one, as in {_EXAMPLE}")
+        words = split_command(line, source, _EXAMPLE)
         program = shutil.which(words[0])
         if program is None:
             why = "is not executable" if os.path.isfile(words[0]) else "was not found"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pytest_flowbudget._harness.importing import Origin
 
-OLDER_MEMBERS = ("run_flow", "create_guard", "create_budget")
+OTHER_KINDS_MEMBERS = ("run_flow", "create_guard", "create_budget")
 _FUNCTIONS = ("connect", "run_agent")
 _MOST_FILES = 20
 
@@ -32,7 +32,7 @@ def defines_a_call_kind(origin: Origin) -> bool:
         bound.add(_name_bound_by(node))
     if "agent_command" in bound:
         return True
-    return not bound.isdisjoint(_FUNCTIONS) and bound.isdisjoint(OLDER_MEMBERS)
+    return not bound.isdisjoint(_FUNCTIONS) and bound.isdisjoint(OTHER_KINDS_MEMBERS)
 
 
 def _name_bound_by(node: ast.AST) -> str:

@@ -82,7 +82,8 @@ def _unpriced(judged: JudgedRun) -> Iterator[Finding]:
     for position, done in enumerate(record.performed):
         if done.model in judged.preflight.unpriced:
             before = judged.totals[position].most.microdollars
-            charged = record.reported_totals[position].get("dollars", 0) * 1_000_000 - before
+            reported = record.reported_totals[position:] or [{}]  # Its spent() may have refused.
+            charged = reported[0].get("dollars", 0) * 1_000_000 - before
             stopped = record.ending.reason == "budget_exceeded"
             if charged > 0.5 or not stopped or position + 1 < len(record.performed):
                 cost = show("dollars", max(charged, 0))

@@ -14,15 +14,13 @@ from pytest_flowbudget._rules.events import (
     RunResumed,
     UsageReported,
 )
-from pytest_flowbudget._rules.finding import Finding, Symptom
+from pytest_flowbudget._rules.finding import LAPSES, Finding, Symptom
 from pytest_flowbudget._rules.gate import Gate
 from pytest_flowbudget._rules.preflight import Preflight
 from pytest_flowbudget._rules.turns import Turns
 from pytest_flowbudget._values.amounts import Span
 from pytest_flowbudget._values.errors import Crash
 from pytest_flowbudget._values.headers import LEFT_OPEN
-
-_ONLY_SHOULD = (Symptom.ADMITTED, Symptom.RETRIED)
 
 
 class JudgedRun:
@@ -92,7 +90,7 @@ class JudgedRun:
         findings = []
         for finding in self._at_starts:
             findings.append(self._skipped(finding))
-            if finding.symptom not in _ONLY_SHOULD:
+            if finding.symptom not in LAPSES:
                 # A gate that lets everything through also lets a first step or a retry through.
                 overran = finding.symptom is Symptom.OVERRAN
                 return [*secondary(findings[:-1], overran), findings[-1]], False

@@ -106,11 +106,11 @@ def _run_from_json(document: _Json, zone: str) -> Run:
 
 def _step_from_json(step: _Json, attempts: list[_Json]) -> Step:
     retries, needs = int(step.get("retries", 0)), tuple(step["needs"]) if "needs" in step else None
-    made = tuple(map(_attempt_from_json, attempts))
+    made = tuple(map(attempt_from_json, attempts))
     return Step(step["id"], step["type"], step.get("model"), retries, made, needs)
 
 
-def _attempt_from_json(fields: _Json) -> Attempt:
+def attempt_from_json(fields: _Json) -> Attempt:
     attempt = Attempt(fields.get("ok", True), *(int(fields.get(name, 0)) for name in AMOUNTS))
     if attempt.tokens_cache_read + attempt.tokens_cache_write > attempt.tokens_input:
         raise ValueError("cached tokens are part of 'tokens_input', and cannot be more than it")

@@ -85,7 +85,7 @@ def _changing(
 
 
 def _one_attempt(step: Step) -> Step:
-    return replace(step, retries=0, attempts=(replace(step.attempts[-1], ok=True),))
+    return edits.succeeding(step, step.attempts[-1])
 
 
 def _one_retry_fewer(step: Step) -> Step:

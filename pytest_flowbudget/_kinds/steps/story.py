@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_flowbudget._kinds.steps.blame.exceptions import doubled_dimension
+from pytest_flowbudget._kinds.steps.blame.special_cases import doubled_dimension
 from pytest_flowbudget._kinds.steps.case import Case
 from pytest_flowbudget._kinds.steps.judge import JudgedRun
 from pytest_flowbudget._kinds.steps.record import Performed

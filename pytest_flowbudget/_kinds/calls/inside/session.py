@@ -27,8 +27,9 @@ from pytest_flowbudget._kinds.calls.inside.instructions import (
 from pytest_flowbudget._kinds.calls.inside.sdk import SdkClient
 from pytest_flowbudget._kinds.calls.inside.warm_up import imported_sdks
 from pytest_flowbudget._kinds.calls.workspace import Workspace, set_environment
-from pytest_flowbudget._values.errors import AdapterError, Crash, error_name, their_traceback
+from pytest_flowbudget._values.errors import AdapterError, Crash, error_name
 from pytest_flowbudget._values.text import brief, error_text
+from pytest_flowbudget._values.tracebacks import their_traceback
 
 _Client = SdkClient | Gateway
 _ABOUT_MONEY = (402, 429)

@@ -7,7 +7,7 @@ the scenario again. The first without which the symptom goes away names the requ
 
 from typing import NamedTuple
 
-from pytest_flowbudget._kinds.steps.blame import controls, exceptions
+from pytest_flowbudget._kinds.steps.blame import controls, special_cases
 from pytest_flowbudget._kinds.steps.blame.experiment import Requirements, try_control
 from pytest_flowbudget._kinds.steps.blame.table import MID_RUN, experiments_for
 from pytest_flowbudget._kinds.steps.case import Case
@@ -45,11 +45,11 @@ def _search(runner: ScenarioRunner, case: Case, turns: int) -> Blame:
             return _search(runner, runner.cases(again.result)[0], turns - 1)
         if again and experiment.simplifies:
             case = again
-    if turns and (graver := exceptions.graver_case(runner, case)):
+    if turns and (graver := special_cases.graver_case(runner, case)):
         if case.finding.part == "limit":
-            return Blame(exceptions.misread_header(case), graver)
+            return Blame(special_cases.misread_header(case), graver)
         return _search(runner, graver, turns - 1)
-    return Blame((case.finding.requirement, *exceptions.counted_twice(case)), case)
+    return Blame((case.finding.requirement, *special_cases.counted_twice(case)), case)
 
 
 def blame_hang(runner: ScenarioRunner, case: Case) -> Requirements:

@@ -11,11 +11,10 @@ from pytest_flowbudget._kinds.steps.blame import controls, probes
 from pytest_flowbudget._kinds.steps.blame.experiment import Control, Requirements, try_control
 from pytest_flowbudget._kinds.steps.case import Case
 from pytest_flowbudget._kinds.steps.runner import ScenarioRunner
-from pytest_flowbudget._rules.finding import Finding, Symptom
+from pytest_flowbudget._rules.finding import LAPSES, Finding, Symptom
 from pytest_flowbudget._rules.refusal import RefusalFlaw, refusal_flaws
 
 _WRONG_STOPS = (Symptom.OVERRAN, Symptom.STOPPED_EARLY)
-_LAPSES = (Symptom.ADMITTED, Symptom.RETRIED)
 
 
 def header(_: ScenarioRunner, case: Case) -> Requirements:
@@ -186,7 +185,7 @@ def graver_case(runner: ScenarioRunner, case: Case) -> Case | None:
 
     if case.run.is_parallel or case.run.is_resumed:
         return None
-    if finding.symptom in _LAPSES:
+    if finding.symptom in LAPSES:
         return first(probes.free_then_another, lambda other: other.symptom is Symptom.OVERRAN)
     if finding.part == "totals":
         return first(probes.limit_between_the_totals, stops_wrongly) or first(
@@ -205,7 +204,7 @@ def _all_pass(
     runner: ScenarioRunner,
     case: Case,
     probe: Control,
-    counts: Callable[[Finding], bool] = lambda finding: finding.symptom in _WRONG_STOPS + _LAPSES,
+    counts: Callable[[Finding], bool] = lambda finding: finding.symptom in _WRONG_STOPS + LAPSES,
 ) -> bool:
     results = list(map(runner.experiment, probe(case)))
     return bool(results) and all(each and not any(map(counts, each.findings)) for each in results)
