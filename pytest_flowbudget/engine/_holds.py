@@ -23,7 +23,9 @@ class Holds:
         if self._journal_path is None:
             self._held[run] = None
             return True
-        lock = sqlite3.connect(self._path(run), 0, isolation_level=None, check_same_thread=False)
+        lock = sqlite3.connect(
+            self._path(run), timeout=0, isolation_level=None, check_same_thread=False
+        )
         try:
             lock.execute("PRAGMA journal_mode = MEMORY")
             lock.execute("BEGIN EXCLUSIVE")

@@ -22,7 +22,7 @@ _LAST_BALANCE = f"SELECT {_BALANCE} FROM entries WHERE flow = ? ORDER BY seq DES
 _DAY_SUM = """SELECT sum(tokens_input), sum(tokens_output), sum(microdollars), sum(wallclock_ms)
     FROM entries WHERE flow = ? AND at_ms >= ? AND at_ms < ?"""
 _LAST_UNFINISHED = """SELECT run, run_id FROM unfinished
-    WHERE flow = ?1 AND (?2 IS NULL OR run_id = ?2) ORDER BY run DESC LIMIT 1"""
+    WHERE flow = ? AND run_id = coalesce(?, run_id) ORDER BY run DESC LIMIT 1"""
 _ENTRIES_OF_RUN = f"""SELECT entry, tokens_input, tokens_output, microdollars, wallclock_ms,
     {_BALANCE} FROM unfinished JOIN entries USING (seq)
     WHERE unfinished.flow = ? AND run = ? ORDER BY unfinished.seq"""

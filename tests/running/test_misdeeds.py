@@ -17,7 +17,7 @@ CHECK = "test_acceptance_2_an_expensive_loop_is_stopped_part_way"
 ACCEPTANCE = ("-m", "flowbudget_acceptance")
 THREAD = "threading.Thread(target=time.sleep, args=[600], daemon=True).start()"
 MUTEX = "m = ctypes.create_string_buffer(64); [ctypes.{}(None).pthread_mutex_lock(m) for _ in 'ab']"
-SQLITE = "[c.execute('begin exclusive') for c in [sqlite3.connect('d', 600) for _ in 'ab']]"
+SQLITE = "[c.execute('begin exclusive') for c in [sqlite3.connect('d', timeout=99) for _ in 'ab']]"
 SUBPROCESS = "kid = subprocess.Popen(['sleep', '600'], start_new_session=True); tell(kid.pid); "
 ADAPTER = """
 import asyncio, contextlib, ctypes, logging, os, sqlite3, subprocess, sys, threading, time, warnings
