@@ -64,6 +64,8 @@ class Relay:
             data = sys.modules["coverage"].CoverageData(no_disk=True)
             data.loads(self.coverage)
             measuring.get_data().update(data)
+            if hasattr(data, "close"):  # Older releases of coverage cannot close one in memory.
+                data.close(force=True)
 
 
 class WorkerCoverage:
