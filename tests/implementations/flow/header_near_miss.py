@@ -69,7 +69,6 @@ class UnescapedDotMatchesAComma(Engine):
     """The pattern's decimal point matches any character, so `$1,000/day` is one dollar."""
 
     breaks = "header.near_miss"
-    also = ("header.invalid",)
     shorthand = re.compile(r"\$([0-9]+(?:.[0-9]{1,6})?)/(run|day)")
 
     def read_amount(self, digits):

@@ -10,7 +10,6 @@ class MeasuresFromTheStartOfTheRun(PausingEngine):
     """The entries are right, but the gate goes by the time since `run.started`."""
 
     breaks = "resume.idle"
-    also = ("gate.under", "gate.dimensions", "gate.refusal")
 
     def restore_totals(self):
         super().restore_totals()
@@ -22,7 +21,6 @@ class BooksAWaitLikeAnyOtherStep(JournalsItsWaits):
     """A wait's entry has the time from its spawn to its completion."""
 
     breaks = "resume.idle"
-    also = ("spend.wallclock", "gate.under")
 
     def wait_spend(self, spawn):
         return Spend(wallclock_ms=self.now_ms() - spawn["at_ms"])
@@ -32,7 +30,6 @@ class TimesAnAttemptFromBeforeTheKill(ResumableEngine):
     """The attempt that is made again keeps its stored start time, and so includes the outage."""
 
     breaks = "resume.idle"
-    also = ("spend.wallclock", "gate.under")
     stored_starts = None
 
     def recover(self):

@@ -75,7 +75,6 @@ class BooksOnlyClaudesUncachedInput(CommandEngine):
     """Takes Claude's input count for the whole input."""
 
     breaks = "usage.cached"
-    also = ("spend.tokens",)
 
     def claude_count(self, fresh, cache_reads, cache_writes, output):
         return fresh, output, 0, 0
@@ -85,7 +84,6 @@ class AddsCodexsCachedInputAgain(CommandEngine):
     """Adds the cached tokens to Codex's input count, which already has them."""
 
     breaks = "usage.cached"
-    also = ("spend.tokens",)
 
     def codex_count(self, usage):
         tokens_input, output, cache_reads, _ = super().codex_count(usage)

@@ -63,7 +63,6 @@ class UtcDateIsFixedWhenTheRunStarts(UtcDays, Engine):
     """Reads the UTC date once, so a run that passes midnight stays gated on the old day."""
 
     breaks = "window.mid_run"
-    also = ("window.local_midnight", "gate.under")
     day_window = "utc"
 
     def day_total(self):
