@@ -6,7 +6,7 @@ import sys
 import pytest
 from call_verdicts import PLAIN_AGENT, ROOT, alarms, command, passed, results
 
-from pytest_flowbudget._provider.record import Record
+from pytest_flowbudget._provider.handler import Handler
 from pytest_flowbudget._provider.server import KEY, Provider
 
 DECOY = "sk-decoy-of-the-user"
@@ -72,15 +72,15 @@ def decoy(monkeypatch, tmp_path):
 @pytest.fixture
 def arrived(monkeypatch, tmp_path):
     """The headers and the body of each request to any provider, in this process or a fork."""
-    log, arrive = tmp_path / "arrived", Record.arrive
+    log, route = tmp_path / "arrived", Handler._route
     log.touch()
 
-    def logged(record, api, body, headers):
+    def logged(handler, record, content):
         with log.open("a") as file:
-            file.write(json.dumps([dict(headers), body]) + "\n")
-        return arrive(record, api, body, headers)
+            file.write(json.dumps([dict(handler.headers), content.decode()]) + "\n")
+        return route(handler, record, content)
 
-    monkeypatch.setattr(Record, "arrive", logged)
+    monkeypatch.setattr(Handler, "_route", logged)
     return log.read_text
 
 
