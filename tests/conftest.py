@@ -19,6 +19,12 @@ hypothesis.settings.register_profile("seeded", derandomize=True, database=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True, optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait for a time-out or a back-off."""
+    return (yield) + 1
+
+
 def pytest_collection_modifyitems(config, items):
     if not os.environ.get("FLOWBUDGET_LONG"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("long")])

@@ -35,6 +35,7 @@ SAID = {
 }
 
 
+@pytest.mark.long
 def test_a_doubled_prompt_a_dearer_model_and_an_extra_call_fail_but_a_rewording_does_not(project):
     """Each edit is a copy of the example under another name, so that one pytest runs them all."""
     pytest.importorskip("pydantic_ai")

@@ -218,6 +218,7 @@ def test_more_cached_tokens_than_input_is_the_users_mistake(flowbudget_run):
         flowbudget_run(flow, {"a": {"tokens_input": 1, "tokens_cache_read": 2}})
 
 
+@pytest.mark.long
 def test_what_an_engine_cannot_do_for_a_users_test_is_said(project):
     project.write(
         "adapter.py", "from pytest_flowbudget.reference import run_flow\nunsupported = {'clock'}"

@@ -98,6 +98,7 @@ def first_finding(subject):
     return next(findings(subject, (result.scenario for result, _ in nearest_first)), None)
 
 
+@pytest.mark.long
 def test_the_references_journals_are_clean():
     written = ""
     for result, _ in on_the_reference():

@@ -13,6 +13,7 @@ SOUND, LEAKY = f"{PLAIN_AGENT}:Sound", f"{PLAIN_AGENT}:NeverStops"
 CALL_REQUIREMENTS = [id for id in REQUIREMENTS if id.startswith("call.")]
 
 
+@pytest.mark.long
 def test_a_failure_is_reported_and_its_replay_line_works(project, flowbudget):
     pages = ["--flowbudget-report=report.md", "--flowbudget-report=report.html"]
     ran = project.kit(command(PLAIN_AGENT, "{dollars} never-stops"), "-k", "call.stops", *pages)
@@ -58,6 +59,7 @@ def test_a_quick_run_is_partial_at_best(project):
     assert {"call.under", "call.stops", "call.adds_up"} <= ran.named("passed")
 
 
+@pytest.mark.long
 def test_each_kind_of_one_adapter_has_its_own_verdict(project):
     project.env["PYTHONPATH"] = str(PLAIN_AGENT.parent)
     project.write(
@@ -131,6 +133,7 @@ def test_explain_says_how_to_mend_it(flowbudget, id):
 
 
 @pytest.mark.parametrize(("kind", "member"), [("agent", "run_agent"), ("client", "connect")])
+@pytest.mark.long
 def test_init_writes_an_adapter_that_says_what_to_fill_in(flowbudget, kind, member):
     assert flowbudget("init", kind).status == 0
     (result,) = results(f"{kind}_adapter.py", "call.stops").values()

@@ -124,6 +124,7 @@ def test_a_commands_own_children(decoy, arrived, project):
     assert_nothing_got_out(decoy, arrived)
 
 
+@pytest.mark.long
 def test_a_replay(decoy, arrived, project, flowbudget):
     scenario = ROOT / "testdata" / "calls" / "agent.scenario.json"
     ran = flowbudget("run", scenario, "--impl", project.write("replayed.py", AT_IMPORT))

@@ -245,6 +245,7 @@ def test_the_users_code_is_covered(project, command):
     assert covered["missing_lines"] == [7, 8]  # The body of `tell`.
 
 
+@pytest.mark.long
 def test_a_breakpoint_works_and_suspends_the_time_out(project):
     write(project, "secret = 6 * 7; breakpoint()")
     options = ["--flowbudget-impl=adapter.py", *ACCEPTANCE, "--flowbudget-timeout=0.5"]

@@ -33,6 +33,7 @@ def outcomes(ran):
     return [check["outcome"] for check in ran.checks]
 
 
+@pytest.mark.long
 def test_a_slow_first_import_start_up_call_or_scenario_is_no_time_out(project):
     project.write("late.py", "import time; time.sleep(1.2)")
     project.write(
@@ -129,6 +130,7 @@ def test_one_pause_is_one_error_that_names_the_option_and_no_requirement(project
     ],
     ids=["flow", "tally"],
 )
+@pytest.mark.long
 def test_one_pause_while_a_fault_is_examined_does_not_change_its_name(
     project, base, member, check, calls
 ):

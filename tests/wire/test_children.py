@@ -71,6 +71,7 @@ def test_a_command_that_cannot_be_started(project, source, message):
     assert (ran.status, message in ran.stderr) == (4, True)
 
 
+@pytest.mark.long
 def test_a_child_may_be_slow_to_start_and_to_start_again(project):
     source = child(project, f"time.sleep(1.5); {HELLO}", "sys.exit(7)")
     ran = project.kit(source, *TWO_CHECKS, "--flowbudget-timeout=0.5")
