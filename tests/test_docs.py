@@ -87,6 +87,7 @@ def test_the_javascript_adapter_passes(project):
     assert project.kit("cmd:node tally_adapter.mjs", "-m", "flowbudget_invariant").status == 0
 
 
+@pytest.mark.long
 def test_the_example_tests_pass_and_fail_as_shown(project):
     save_examples(project, "docs/own-tests.md")
     assert "3 passed" in project.pytest("--snapshot-update").stdout

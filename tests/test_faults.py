@@ -1,7 +1,7 @@
 """The proof: every fault is caught and named, and nothing legal draws even an advisory.
 
-Every run tries each fault on the checks of its own requirement, and the legal subjects on the quick
-checks. The long run tries everything on everything, and FLOWBUDGET_SEEDS=20 adds other seeds.
+Every run tries each fault on the checks of its own requirement, and every third legal subject on
+the quick checks. The long run tries everything on everything; FLOWBUDGET_SEEDS=20 adds other seeds.
 """
 
 import os
@@ -54,7 +54,11 @@ def test_no_fixed_check_gives_a_fault_another_name(subject):
     assert {subject.breaks} <= broken(fixed) <= fair_names(subject)
 
 
-@pytest.mark.parametrize("subject", LEGAL, ids=name_of)
+@pytest.mark.parametrize(
+    "subject",
+    [pytest.param(each, marks=pytest.mark.long if n % 3 else ()) for n, each in enumerate(LEGAL)],
+    ids=name_of,
+)
 def test_a_legal_subject_passes_the_quick_checks(subject):
     found = results(subject, quick=True)
 

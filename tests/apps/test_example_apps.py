@@ -68,6 +68,7 @@ def blocks(language):
     return re.findall(rf"^```{language}\n(.*?)^```", PAGE.read_text("utf-8"), re.S | re.M)
 
 
+@pytest.mark.long
 def test_the_manuals_page_gives_the_output_that_it_shows(project):
     for block in blocks("python"):
         project.write(block.split()[1], block)

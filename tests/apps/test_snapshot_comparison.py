@@ -262,6 +262,7 @@ def test_a_tolerance_that_looks_like_a_percentage_draws_a_warning(journal_snapsh
         journal_snapshot(tolerance=5)
 
 
+@pytest.mark.long
 def test_updates_tolerances_and_empty_journals_under_pytest(project):
     project.write(
         "test_app.py",

@@ -46,6 +46,7 @@ def follow(project, page):
     return [shlex.split(line)[1:] for line in lines if line.startswith("pytest ")]
 
 
+@pytest.mark.long
 def test_the_agent_leaks_as_shown_and_is_mended_as_told(project, flowbudget, monkeypatch):
     first_run, *_ = follow(project, "agents")
     (shown,) = blocks("agents", "text")

@@ -18,6 +18,7 @@ def test_it_opens_whole(kind):
     assert to_json(*read_scenario(path)) == json.loads(path.read_text())
 
 
+@pytest.mark.long
 def test_an_agents_scenario_is_replayed(flowbudget):
     right, faulty = (
         flowbudget("run", STORED / "agent.scenario.json", "--impl", f"{PLAIN_AGENT}:{name}")

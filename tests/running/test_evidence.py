@@ -67,6 +67,7 @@ def test_a_guard_that_does_nothing_passes_nothing(project):
     assert "passed no check at all" in ran.stdout
 
 
+@pytest.mark.long
 def test_a_baseline_does_not_excuse_a_guard_that_raises_at_every_charge(project):
     project.write(
         "adapter.py",
