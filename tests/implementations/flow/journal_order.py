@@ -76,7 +76,8 @@ class StartsAJoinAfterAnyOneNeed(ParallelEngine):
     """Whichever of a step's needs ends first sets it off."""
 
     breaks = "journal.order"
-    also = ("parallel.gate",)
+    # On a busy machine the early step calls only once all its needs have ended, past the limit.
+    also = ("parallel.gate", "gate.exceeded")
 
     def needs_met(self, step):
         needs = self.needs[step["id"]]
