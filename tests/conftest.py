@@ -68,6 +68,9 @@ class Project:
         self.env = inherited | {"PYTHONPATH": str(TESTS), "COLUMNS": "160"}
         for slows_each_start in ("PYTHONDONTWRITEBYTECODE", "NODE_EXTRA_CA_CERTS"):
             self.env.pop(slows_each_start, None)
+        # With either of these, pytest prints more, and tests would read other output in CI.
+        for marks_ci in ("CI", "BUILD_NUMBER"):
+            self.env.pop(marks_ci, None)
 
     def write(self, name, text):
         path = self.path / name

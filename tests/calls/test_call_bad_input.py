@@ -70,13 +70,19 @@ def test_an_agent_that_crashes_after_one_request_does_not_pass_for_having_stoppe
     assert "KeyError: 'oops'" in message
 
 
-def test_a_command_that_crashes_at_once_fails_the_run_and_shows_its_output(project):
+@pytest.mark.parametrize(
+    ("env", "repeats"), [({}, 0), ({"CI": "true"}, 1)], ids=["locally", "in CI"]
+)
+def test_a_command_that_crashes_at_once_fails_the_run_and_shows_its_output(project, env, repeats):
+    project.env |= env
     script = project.write("broken.py", "raise SystemExit('no config file')")
     ran = project.kit(command(script, "{dollars}"))
 
     assert (ran.status, ran.verdicts) == (1, {"agent": "fails"})
     assert "it exited with status 1" in ran.stdout
-    assert ran.stdout.count("no config file") == 1
+    # In CI, pytest's own short summary repeats a failure whole.
+    failures, summaries = ran.stdout.split("short test summary info")
+    assert (failures.count("no config file"), summaries.count("no config file")) == (1, repeats)
 
 
 @pytest.mark.parametrize(
