@@ -2,30 +2,64 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 
-_VENDORS = (
-    *("OPENAI", "ANTHROPIC", "CLAUDE", "CODEX", "AZURE", "AWS", "BEDROCK", "GOOGLE", "GEMINI"),
-    *("VERTEX", "VERTEXAI", "OPENROUTER", "MISTRAL", "COHERE", "GROQ", "DEEPSEEK", "XAI"),
-    *("TOGETHER", "TOGETHERAI", "FIREWORKS", "PERPLEXITY", "CEREBRAS", "REPLICATE", "OLLAMA"),
-    *("HF", "HUGGINGFACE", "LITELLM", "LLM"),
+_VENDORS = "|".join(
+    (
+        *("OPEN_?AI", "ANTHROPIC", "CLAUDE", "CODEX", "GEMINI", "GENAI", "GENERATIVE_AI"),
+        *("VERTEX(AI)?", "BEDROCK", "AZURE_AI", "OPEN_?ROUTER", "MISTRAL(AI)?", "CODESTRAL"),
+        *("COHERE", "GROQ", "GROK", "XAI", "DEEPSEEK", "TOGETHER(AI)?", "FIREWORKS", "CEREBRAS"),
+        *("PERPLEXITY(AI)?", "PPLX", "REPLICATE", "VOYAGE(AI)?", "JINA", "MOONSHOT", "MINIMAX"),
+        *("DASHSCOPE", "ZAI", "ZHIPUAI", "SAMBANOVA", "DEEPINFRA", "NEBIUS", "NOVITA", "BASETEN"),
+        *("AI21", "AI_GATEWAY", "PORTKEY", "HELICONE", "LITELLM", "LLM"),
+    )
 )
-_CREDENTIAL = r"(KEY|KEYS|KEY_ID|TOKEN|SECRET|CREDENTIALS|PROFILE)(_FILE|_BEDROCK)?"
-_ADDRESS = r"(BASE_URL|API_BASE|API_URL|ENDPOINT|ENDPOINT_URL|HOST|PROXY|HEADERS|CONFIG_DIR)"
-_REMOVED = re.compile(
-    rf"({'|'.join(_VENDORS)})_(.*_)?({_CREDENTIAL}|{_ADDRESS})"
-    r"|(.*_)?(OPENAI|ANTHROPIC)_(.*_)?(KEY|TOKEN|BASE_URL|API_BASE)"
-    r"|ANTHROPIC_.*(FEDERATION|IDENTITY).*|CLAUDE_CODE_USE_.*|CODEX_HOME|OPENAI_API_TYPE",
+_KEY = r"(API_?)?(KEYS?|TOKEN|SECRET)"
+# As in OPENAI_API_KEY_2 and ANTHROPIC_KEY_PROD, but a key's file is no key.
+_VARIATION = r"\d*(_(?!FILE|PATH|ENV|NAME|HEADER|URL).*)?"
+_MODEL_KEY = re.compile(
+    rf"(.*_)?({_VENDORS}|OLLAMA|HF|HUGGING_?FACE(HUB)?)(_.*_|_)?{_KEY}{_VARIATION}"
+    # These companies sell more than models, so only their SDKs' own names are taken.
+    rf"|(CO|GOOGLE|AZURE|NVIDIA)_API_KEY{_VARIATION}|AZURE_AD_TOKEN|AWS_BEARER_TOKEN_BEDROCK",
     re.IGNORECASE,
 )
-# Any vendor that is not listed above. An application's own tests may need its other services' keys.
-_ANY_KEY = re.compile(r"(.*_)?(API_?KEY|KEY|TOKEN|SECRET)", re.IGNORECASE)
+_MODEL_ADDRESS = re.compile(
+    rf"(.*_)?({_VENDORS})_(.*_)?(BASE_URL|API_BASE|API_URL|ENDPOINT){_VARIATION}"
+    r"|AZURE_API_BASE|CO_API_URL",
+    re.IGNORECASE,
+)
+# Headers may hold a key, and a proxy of the vendor's own would be asked for the provider.
+_MODEL_DETOUR = re.compile(rf"({_VENDORS})_(.*_)?(HEADERS|PROXY)", re.IGNORECASE)
+_ANY_CREDENTIAL = re.compile(
+    rf"(.*_)?({_KEY}|CREDENTIALS)\d*(_.*)?|.*(KEY|TOKEN|SECRET)", re.IGNORECASE
+)
+_CLOUD_SETTING = re.compile(
+    r"(AWS|ANTHROPIC)_(.*_)?(PROFILE|ENDPOINT_URL|CONFIG_DIR|CONFIG_FILE)(_.*)?"
+    r"|ANTHROPIC_.*(FEDERATION|IDENTITY).*|CLAUDE_CODE_USE_.*|CLAUDE_CONFIG_DIR|CODEX_HOME"
+    r"|OPENAI_API_TYPE|OLLAMA_HOST",
+    re.IGNORECASE,
+)
+# TOKEN_LIMIT=4000 is a setting, whatever its name says.
+_SETTING = re.compile(r"[\d_.,]{0,10}|true|false|yes|no|on|off", re.IGNORECASE)
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 _LOOPBACK = "127.0.0.1,localhost,::1"
 
 
 def redirected(environ: Mapping[str, str], url: str, key: str) -> dict[str, str]:
-    """Without the model vendors' keys and addresses, and with the two SDKs pointed at `url`."""
-    return {name: value for name, value in environ.items() if not _REMOVED.fullmatch(name)} | {
+    """With a made-up key for each model vendor's, and their SDKs pointed at `url`.
+
+    A key is not deleted, or a client could not be built, and a .env file would fill the gap.
+    """
+    changed = {}
+    for name, value in environ.items():
+        role = _role(name)
+        if role == "key" and not _SETTING.fullmatch(value):
+            changed[name] = key
+        elif role == "address" and value.startswith("http"):
+            changed[name] = url
+        elif role != "detour":
+            changed[name] = value
+    return changed | {
         "OPENAI_BASE_URL": f"{url}/v1",
         "OPENAI_API_BASE": f"{url}/v1",  # The older names, which LiteLLM and LangChain read.
         "OPENAI_API_KEY": key,
@@ -36,9 +70,21 @@ def redirected(environ: Mapping[str, str], url: str, key: str) -> dict[str, str]
 
 
 def confined(environ: Mapping[str, str], url: str, key: str) -> dict[str, str]:
-    """As `redirected`, with no API key of any service, and `url` as the proxy for other hosts."""
-    kept = {name: value for name, value in environ.items() if not _ANY_KEY.fullmatch(name)}
+    """As `redirected`, with no service's credential, and `url` as the proxy for other hosts."""
+    kept = {name: value for name, value in environ.items() if not _leads_out(name, value)}
     proxies = dict.fromkeys(_PROXIES, url) | {"NO_PROXY": _LOOPBACK}
     lower_case = {name.lower(): value for name, value in proxies.items()}
     # Node's own `fetch` obeys the proxy variables only when told to.
     return redirected(kept, url, key) | proxies | lower_case | {"NODE_USE_ENV_PROXY": "1"}
+
+
+def _leads_out(name: str, value: str) -> bool:
+    if _CLOUD_SETTING.fullmatch(name):
+        return True
+    return bool(_role(name) or _ANY_CREDENTIAL.fullmatch(name)) and not _SETTING.fullmatch(value)
+
+
+@cache
+def _role(name: str) -> str | None:
+    roles = {"key": _MODEL_KEY, "address": _MODEL_ADDRESS, "detour": _MODEL_DETOUR}
+    return next((role for role, pattern in roles.items() if pattern.fullmatch(name)), None)

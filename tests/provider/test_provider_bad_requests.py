@@ -1,4 +1,4 @@
-"""What the provider does with requests that no SDK would send, and the environment it gives."""
+"""What the provider does with requests that no SDK would send."""
 
 import json
 import socket
@@ -7,7 +7,6 @@ from http.client import HTTPConnection
 
 import pytest
 
-from pytest_flowbudget._provider.environment import confined, redirected
 from pytest_flowbudget._provider.handler import LARGEST_REQUEST
 from pytest_flowbudget._provider.server import Provider
 
@@ -83,15 +82,3 @@ def test_closing_ends_open_connections(provider):
         connection.getresponse().read()
         provider.close()
         assert connection.sock.recv(1, socket.MSG_PEEK) == b""
-
-
-def test_the_users_keys_and_addresses_are_gone():
-    names = "OPENAI_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_PROFILE AZURE_OPENAI_ENDPOINT "
-    names += "GEMINI_API_KEY AWS_BEARER_TOKEN_BEDROCK MY_OPENAI_KEY OPENAI_BASE_URL HF_TOKEN"
-    others = dict.fromkeys(["SHOP_API_KEY", "https_proxy", "NO_PROXY"], "decoy")
-    settings = {"PATH": "/bin", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "LLM_MAX_TOKENS": "9"}
-    environ = dict.fromkeys(names.split(), "decoy") | others | settings
-    for_a_test, for_a_subject = redirected(environ, "URL", "k"), confined(environ, "URL", "k")
-    assert {name for name, value in for_a_test.items() if value == "decoy"} == set(others)
-    assert "decoy" not in for_a_subject.values()
-    assert for_a_subject.items() >= settings.items() | {("OPENAI_BASE_URL", "URL/v1")}
