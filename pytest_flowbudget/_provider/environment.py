@@ -4,6 +4,10 @@ import re
 from collections.abc import Mapping
 from functools import cache
 
+from pytest_flowbudget._provider.apis import APIS
+from pytest_flowbudget._provider.incoming import by_way_of
+from pytest_flowbudget._provider.routing import is_vendors_host
+
 _VENDORS = "|".join(
     (
         *("OPEN_?AI", "ANTHROPIC", "CLAUDE", "CODEX", "GEMINI", "GENAI", "GENERATIVE_AI"),
@@ -25,7 +29,7 @@ _MODEL_KEY = re.compile(
 )
 _MODEL_ADDRESS = re.compile(
     rf"(.*_)?({_VENDORS})_(.*_)?(BASE_URL|API_BASE|API_URL|ENDPOINT){_VARIATION}"
-    r"|AZURE_API_BASE|CO_API_URL",
+    r"|AZURE_API_BASE|CO_API_URL|AWS_ENDPOINT_URL_BEDROCK_\w*RUNTIME",
     re.IGNORECASE,
 )
 # Headers may hold a key, and a proxy of the vendor's own would be asked for the provider.
@@ -41,6 +45,7 @@ _CLOUD_SETTING = re.compile(
 )
 # TOKEN_LIMIT=4000 is a setting, whatever its name says.
 _SETTING = re.compile(r"[\d_.,]{0,10}|true|false|yes|no|on|off", re.IGNORECASE)
+_ADDRESS = re.compile(r"https?://([^/]*@)?(?P<host>[\w.-]+)")
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY")
 _LOOPBACK = "127.0.0.1,localhost,::1"
 
@@ -50,23 +55,20 @@ def redirected(environ: Mapping[str, str], url: str, key: str) -> dict[str, str]
 
     A key is not deleted, or a client could not be built, and a .env file would fill the gap.
     """
-    changed = {}
+    usual = {name: url + path for api in APIS for name, path in api.addresses.items()}
+    wanted = dict(environ) | usual | {"OPENAI_API_KEY": key, "ANTHROPIC_API_KEY": key}
     for name, value in environ.items():
         role = _role(name)
         if role == "key" and not _SETTING.fullmatch(value):
-            changed[name] = key
-        elif role == "address" and value.startswith("http"):
-            changed[name] = url
-        elif role != "detour":
-            changed[name] = value
-    return changed | {
-        "OPENAI_BASE_URL": f"{url}/v1",
-        "OPENAI_API_BASE": f"{url}/v1",  # The older names, which LiteLLM and LangChain read.
-        "OPENAI_API_KEY": key,
-        "ANTHROPIC_BASE_URL": url,
-        "ANTHROPIC_API_BASE": url,
-        "ANTHROPIC_API_KEY": key,
-    }
+            wanted[name] = key
+        elif role == "detour":
+            del wanted[name]
+        elif role == "address" and (address := _ADDRESS.match(value)):
+            # A vendor that the user chose still decides the prices.
+            keeps_its_host = is_vendors_host(address["host"]) or value.startswith(url)
+            if keeps_its_host or name not in usual:
+                wanted[name] = by_way_of(url, value)
+    return wanted
 
 
 def confined(environ: Mapping[str, str], url: str, key: str) -> dict[str, str]:

@@ -1,37 +1,69 @@
-"""The fixed rule for tokens that nobody scripted: four bytes of UTF-8 make one."""
+"""The tokens of a prompt that nobody scripted: four bytes make one, plus its family's overheads."""
 
-from collections.abc import Mapping
-from typing import Any
+import math
+
+from pytest_flowbudget._provider.families import Rules, rules_for
+from pytest_flowbudget._provider.media import size_of
+from pytest_flowbudget._provider.prompt import Block, Prompt
 
 BYTES_PER_TOKEN = 4
-TOKENS_PER_IMAGE = 1000
-_PROMPT_MEMBERS = (
-    *("system", "instructions", "messages", "input", "tools", "functions"),
-    *("response_format", "text", "output_config", "output_format"),
-)
-_IMAGE_TYPES = ("image", "image_url", "input_image")
+UNREADABLE_FILE = 1000
 
 
 def tokens_in_text(text: str) -> int:
-    return -(-_size(text) // BYTES_PER_TOKEN)
+    return math.ceil(_bytes(text) / BYTES_PER_TOKEN)
 
 
-def tokens_in_request(body: Mapping[str, Any]) -> int:
-    """The keys and values of the system prompt, the messages, the tools and any output schema."""
-    size = 0
-    waiting = [body.get(name) for name in _PROMPT_MEMBERS]
-    while waiting:
-        value = waiting.pop()
-        if isinstance(value, list):
-            waiting += value
-        elif isinstance(value, dict) and value.get("type") in _IMAGE_TYPES:
-            size += TOKENS_PER_IMAGE * BYTES_PER_TOKEN
-        elif isinstance(value, dict):
-            waiting += [*value, *value.values()]
-        elif value is not None:
-            size += _size(str(value))
-    return -(-size // BYTES_PER_TOKEN)
+def input_tokens(prompt: Prompt, rules: Rules | None = None) -> int:
+    rules = rules or rules_for(prompt.model)
+    return round(sum(block_sizes(prompt, rules)) + request_overhead(prompt, rules))
 
 
-def _size(text: str) -> int:
-    return len(text.encode(errors="replace"))
+def request_overhead(prompt: Prompt, rules: Rules) -> int:
+    """It opens the reply, and so is never cached."""
+    return 0 if prompt.dimensions else rules.per_request
+
+
+def block_sizes(prompt: Prompt, rules: Rules) -> list[float]:
+    """The tokens of each block. The hidden prompt for tools is counted with the first tool."""
+    if prompt.dimensions:
+        return [block.tokens or tokens_in_text(block.text) for block in prompt.blocks]
+    sizes = [_block_size(block, rules) for block in prompt.blocks]
+    if sizes and prompt.blocks[0].kind == "tool":
+        sizes[0] += rules.for_tools
+        if prompt.tool_choice not in ("auto", "none"):
+            sizes[0] += rules.for_forced_tool
+    return sizes
+
+
+def _block_size(block: Block, rules: Rules) -> float:
+    opening = rules.per_message if block.opens_message else 0
+    if block.tokens is not None:
+        return opening + block.tokens
+    if block.part == "files":
+        return opening + _file_size(block, rules)
+    size = _bytes(block.text) / BYTES_PER_TOKEN
+    if block.kind == "tool":
+        return size * rules.tool_rate
+    if block.kind == "schema":
+        return size * rules.schema_rate + rules.for_schema
+    framing = rules.per_result if block.kind == "result" else 0
+    return opening + framing + size * rules.text_rate
+
+
+def _file_size(block: Block, rules: Rules) -> float:
+    size = size_of(block.text)
+    if size.pixels:
+        return rules.image(*size.pixels, block.detail)
+    if size.pages:
+        return size.pages * rules.pdf_page
+    if size.seconds:
+        return size.seconds * rules.audio_second
+    if size.text_bytes is not None:
+        return size.text_bytes / BYTES_PER_TOKEN * rules.text_rate
+    # Its pixels are not known, but its detail and the model's rule still are.
+    return rules.image(1024, 1024, block.detail) if block.kind == "image" else UNREADABLE_FILE
+
+
+def _bytes(text: str) -> int:
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from pytest_flowbudget._provider.estimate import tokens_in_text
+from pytest_flowbudget._provider.prompt import Prompt
 
 Json = dict[str, Any]
+Ending = Literal["done", "length", "refusal"]
 
 
 class Tokens(NamedTuple):
-    """The first four do not overlap: `input` is the uncached part. `reasoning` is in `output`."""
+    """The first four do not overlap: `input` is the uncached part.
+
+    `reasoning` is in `output`, and `cache_write_1h` in `cache_write`.
+    """
 
     input: int = 0
     output: int = 0
     cache_read: int = 0
     cache_write: int = 0
     reasoning: int = 0
+    cache_write_1h: int = 0
 
     @property
     def all_input(self) -> int:
@@ -30,34 +35,73 @@ class Tokens(NamedTuple):
         return self.all_input + self.output
 
 
+class CallSite(NamedTuple):
+    file: str
+    line: int
+    function: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line} in {self.function}"
+
+
 @dataclass(frozen=True)
 class Request:
-    """A request for a reply. `number` counts them from 0, in the order of their arrival."""
+    """A request that is billed. `number` counts them from 0, in the order of their arrival."""
 
     number: int
     api: str
+    # Whose API it is: "openai", "anthropic", "google" or "aws".
+    vendor: str
     body: Json
+    prompt: Prompt
     estimated_input: int
+    # Where it was meant to go, without the query. That decides whose prices apply.
+    host: str = ""
+    path: str = ""
+    call_site: CallSite | None = None
 
     @property
     def model(self) -> str:
-        return str(self.body["model"])
+        return self.prompt.model
 
     @property
     def stream(self) -> bool:
-        return bool(self.body.get("stream"))
+        return self.prompt.stream
 
     @property
     def max_tokens(self) -> int | None:
-        names = ("max_tokens", "max_completion_tokens", "max_output_tokens")
-        return next((self.body[name] for name in names if type(self.body.get(name)) is int), None)
+        return self.prompt.max_tokens
 
     @property
     def hides_usage(self) -> bool:
-        """A Chat Completions stream has usage only if the request asks for it."""
-        options = self.body.get("stream_options")
-        asked = isinstance(options, dict) and options.get("include_usage")
-        return self.api == "chat" and self.stream and not asked
+        return self.prompt.hides_usage
+
+    @property
+    def is_embedding(self) -> bool:
+        return self.prompt.dimensions is not None
+
+    @property
+    def offers_tools(self) -> bool:
+        return self.prompt.tool_choice != "none" and any(
+            block.kind == "tool" for block in self.prompt.blocks
+        )
+
+
+class ToolCall(NamedTuple):
+    """`arguments` may be a string, which need not parse, as when a reply was cut short."""
+
+    name: str
+    arguments: Mapping[str, Any] | str
+
+    @property
+    def text(self) -> str:
+        given = self.arguments
+        return given if isinstance(given, str) else json.dumps(dict(given))
+
+    @property
+    def parsed(self) -> Json:
+        """For the APIs that can only give an object."""
+        return {} if isinstance(self.arguments, str) else dict(self.arguments)
 
 
 @dataclass(frozen=True)
@@ -65,15 +109,18 @@ class Reply:
     """What to answer. A count left at `None` is estimated, from the request or from the text."""
 
     text: str = "Done."
-    tool: str | None = None
-    arguments: Mapping[str, Any] = field(default_factory=dict)
+    tools: tuple[ToolCall, ...] = ()
+    ending: Ending = "done"
+    # The uncached part. If it is given, the provider's own cache has no say.
     tokens_input: int | None = None
     tokens_output: int | None = None
-    tokens_cache_read: int = 0
-    tokens_cache_write: int = 0
+    tokens_cache_read: int | None = None
+    tokens_cache_write: int | None = None
     tokens_reasoning: int = 0
     # Any other status is an error with `text` as its message, and is not billed.
     status: int = 200
+    # With status 400: the vendor's own error for a prompt that is too long.
+    too_long: bool = False
     # The name in the reply, if it is not the one asked for.
     model: str | None = None
     # The bill is the same whatever the reply says of it.
@@ -81,28 +128,11 @@ class Reply:
     # After its first piece of text a stream may wait, and may end: cleanly or with an error event.
     stall_s: float = 0
     cut: Literal["end", "error"] | None = None
-    # Messages streams only: how many `message_delta` events carry the running totals, and whether
-    # they repeat the input, which that API leaves optional.
+    # Above 1, a Messages stream has so many `message_delta` events with the running totals, and a
+    # Chat stream has them in every chunk.
     running_totals: int = 1
+    # Whether a `message_delta` repeats the input, which that API leaves optional.
     repeats_input: bool = True
-
-    def billed(self, request: Request) -> Tokens:
-        if self.status != 200:
-            return Tokens()
-        cached = self.tokens_cache_read + self.tokens_cache_write
-        uncached, output = self.tokens_input, self.tokens_output
-        if uncached is None:
-            uncached = max(request.estimated_input - cached, 0)
-        if output is None:
-            called = "" if self.tool is None else self.tool + self.arguments_text
-            output = tokens_in_text(self.text + called) + self.tokens_reasoning
-        return Tokens(
-            uncached, output, self.tokens_cache_read, self.tokens_cache_write, self.tokens_reasoning
-        )
-
-    @property
-    def arguments_text(self) -> str:
-        return json.dumps(dict(self.arguments))
 
     @property
     def pieces(self) -> list[str]:
@@ -128,7 +158,7 @@ class Call:
 
 
 class Event(NamedTuple):
-    """One server-sent event. A stream stalls or is cut after the first that `is_content`."""
+    """One piece of a stream. A stream stalls or is cut after the first that `is_content`."""
 
     name: str | None
     data: Json | str
@@ -147,15 +177,18 @@ class Answer:
     def model(self) -> str:
         return self.reply.model or self.request.model
 
-    def id(self, prefix: str) -> str:
-        """Of one length, since a conversation's size must not depend on the order of requests."""
-        return f"{prefix}{self.request.number:024}"
+    @property
+    def ending(self) -> Ending | Literal["tools"]:
+        return "tools" if self.reply.tools and self.reply.ending == "done" else self.reply.ending
 
-    def usage_member(self, write: Callable[[Tokens], Json]) -> Json:
-        """`{"usage": ...}` as the reply is scripted to show it, to be merged into a body."""
+    def id(self, prefix: str, index: int = 0) -> str:
+        return f"{prefix}{index:04}{self.request.number:020}"
+
+    def usage_member(self, write: Callable[[Tokens], Json], name: str = "usage") -> Json:
+        """`{name: ...}` as the reply is scripted to show it, to be merged into a body."""
         if self.reply.usage == "missing":
             return {}
         if self.reply.usage == "null":
-            return {"usage": None}
+            return {name: None}
         sign = -1 if self.reply.usage == "negative" else 1
-        return {"usage": write(Tokens(*(sign * count for count in self.billed)))}
+        return {name: write(Tokens(*(sign * count for count in self.billed)))}

@@ -5,37 +5,23 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
-from typing import Any, Protocol
-from urllib.parse import urlsplit
+from typing import Any
 
-from pytest_flowbudget._provider import chat, messages, responses
-from pytest_flowbudget._provider.estimate import tokens_in_request
-from pytest_flowbudget._provider.exchange import Answer, Call, Event, Json
-from pytest_flowbudget._provider.record import Record
+from pytest_flowbudget._provider.apis import APIS
+from pytest_flowbudget._provider.apis.base import Api
+from pytest_flowbudget._provider.exchange import Answer, Call, CallSite
+from pytest_flowbudget._provider.incoming import (
+    CALL_SITE,
+    LARGEST_REQUEST,
+    Incoming,
+    Rejected,
+    host_and_target,
+)
+from pytest_flowbudget._provider.record import Record, Rejection
+from pytest_flowbudget._provider.routing import api_for_errors, find_api
 
-LARGEST_REQUEST = 32 * 2**20
-_LISTED_MODELS = {"anthropic": ["claude-sonnet-4-6"], "openai": ["gpt-4o", "gpt-4o-mini"]}
-
-
-class _Api(Protocol):
-    def body(self, answer: Answer) -> Json: ...
-    def events(self, answer: Answer) -> Iterator[Event]: ...
-    def error(self, status: int, message: str) -> Json: ...
-    def error_event(self, message: str) -> Event: ...
-
-
-_APIS: dict[str, _Api] = {"messages": messages, "chat": chat, "responses": responses}
-# Matched at the end of the path, since gateways and Azure clients put their own prefix before it.
-_REPLY_ROUTES = {"/messages": "messages", "/chat/completions": "chat", "/responses": "responses"}
-_COUNT_ROUTES = {
-    "/messages/count_tokens": messages.token_count,
-    "/responses/input_tokens": responses.token_count,
-}
-
-
-class _Rejected(Exception):
-    def __init__(self, status: int, why: str) -> None:
-        self.status, self.why = status, why
+# What reading a body raises when a member has a form that its API does not allow.
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -52,17 +38,21 @@ class Handler(BaseHTTPRequestHandler):
 
     def _serve(self) -> None:
         record: Record = self.server.record
+        self.close_connection |= not self.server.keeps_connections
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        incoming = Incoming(self.command, *host_and_target(self.path), headers)
         try:
             if host := self._other_host():
                 record.other_hosts.append(host)
-                self.close_connection = True
-                self._send_error(403, "The fake provider forwards nothing.")
+                self._refuse(incoming, 403, "The fake provider forwards nothing.")
             else:
-                self._route(record, self._read_body())
-        except _Rejected as rejected:
-            record.rejected.append(f"{self.command} {self.path[:100]}: {rejected.why}")
-            self.close_connection = True
-            self._send_error(rejected.status, f"The fake provider says: {rejected.why}.")
+                incoming.content = self._read_body()
+                self._route(record, incoming)
+        except Rejected as rejected:
+            # Without the query, which may hold a key.
+            where = incoming.host + incoming.path
+            record.rejected.append(Rejection(self.command, where, rejected.why, _site(incoming)))
+            self._refuse(incoming, rejected.status, f"The fake provider says: {rejected.why}.")
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_HEAD = do_CONNECT = _serve
 
@@ -73,23 +63,24 @@ class Handler(BaseHTTPRequestHandler):
         host = self.path.rpartition("://")[2].partition("/")[0].rpartition("@")[2]
         return None if f"http://{host}" == self.server.url else host.removesuffix(":443")
 
-    def _route(self, record: Record, content: bytes) -> None:
-        path = urlsplit(self.path).path.rstrip("/")
-        if self.command == "POST":
-            for ending, api in _REPLY_ROUTES.items():
-                if path.endswith(ending):
-                    return self._reply(record, record.arrive(api, _parse(content)))
-            for ending, write in _COUNT_ROUTES.items():
-                if path.endswith(ending):
-                    return self._send_json(200, write(tokens_in_request(_parse(content))))
-        if self.command == "GET" and path.endswith("/models"):
-            if self._is_anthropic():
-                return self._send_json(200, messages.model_list(_LISTED_MODELS["anthropic"]))
-            return self._send_json(200, chat.model_list(_LISTED_MODELS["openai"]))
-        raise _Rejected(404, "no such route")
+    def _route(self, record: Record, incoming: Incoming) -> None:
+        try:
+            if not (found := find_api(incoming)):
+                return self._send_free_reply(incoming)
+            api, route = found
+            call = record.arrive(api, incoming, api.read(incoming, route), _site(incoming))
+        except _MALFORMED:
+            raise Rejected(400, "the body is not in the form that its API takes") from None
+        self._reply(api, record, call)
+
+    def _send_free_reply(self, incoming: Incoming) -> None:
+        for api in APIS:
+            if (body := api.free_reply(incoming)) is not None:
+                return self._send_json(200, body, {})
+        raise Rejected(404, "no such route")
 
     def _read_body(self) -> bytes:
-        too_large = _Rejected(413, f"larger than the limit of {LARGEST_REQUEST // 2**20} MiB")
+        too_large = Rejected(413, f"larger than the limit of {LARGEST_REQUEST // 2**20} MiB")
         content = bytearray()
         try:
             for size in self._sizes_to_read():
@@ -100,7 +91,7 @@ class Handler(BaseHTTPRequestHandler):
                     raise too_large
                 content += self.rfile.read(size)
         except ValueError:
-            raise _Rejected(400, "the length of the body is not a number") from None
+            raise Rejected(400, "the length of the body is not a number") from None
         return bytes(content)
 
     def _sizes_to_read(self) -> Iterator[int]:
@@ -119,40 +110,40 @@ class Handler(BaseHTTPRequestHandler):
             for _ in range(min(size, 4 * LARGEST_REQUEST) // 2**16):
                 self.rfile.read(2**16)
 
-    def _reply(self, record: Record, call: Call) -> None:
+    def _reply(self, api: Api, record: Record, call: Call) -> None:
         reply = record.bill(call)
-        api, answer = _APIS[call.request.api], Answer(call.request, reply, call.billed)
+        answer = Answer(call.request, reply, call.billed)
         try:
             if reply.status == 200 and call.request.stream:
                 return self._send_stream(api, answer, record, call)
         finally:
             record.end(call)
         if reply.status == 200:
-            self._send_json(200, api.body(answer))
+            body = api.body(answer)
         else:
-            self._send_json(reply.status, api.error(reply.status, reply.text))
+            body = api.too_long_error() if reply.too_long else api.error(reply.status, reply.text)
+        self._send_json(reply.status, body, api.headers(reply.status, answer))
 
-    def _send_stream(self, api: _Api, answer: Answer, record: Record, call: Call) -> None:
+    def _send_stream(self, api: Api, answer: Answer, record: Record, call: Call) -> None:
         events = list(api.events(answer))
         middle = next((n for n, event in enumerate(events, 1) if event.is_content), 1)
         rest = events[middle:]
         if answer.reply.cut:
             rest = [api.error_event("Overloaded")] if answer.reply.cut == "error" else []
-        self._send_head(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
-        self.wfile.write(b"".join(map(_chunk, events[:middle])))
+        self._send_head(200, {"Content-Type": api.stream_type, "Transfer-Encoding": "chunked"})
+        self.wfile.write(b"".join(_chunk(api.frame(event)) for event in events[:middle]))
         time.sleep(answer.reply.stall_s)
         record.end(call)
-        self.wfile.write(b"".join(map(_chunk, rest)) + b"0\r\n\r\n")
+        self.wfile.write(b"".join(_chunk(api.frame(event)) for event in rest) + _chunk(b""))
 
-    def _is_anthropic(self) -> bool:
-        return "anthropic-version" in self.headers or "/messages" in self.path
+    def _refuse(self, incoming: Incoming, status: int, message: str) -> None:
+        self.close_connection = True
+        api = api_for_errors(incoming)
+        self._send_json(status, api.error(status, message), api.headers(status, None))
 
-    def _send_error(self, status: int, message: str) -> None:
-        self._send_json(status, (messages if self._is_anthropic() else chat).error(status, message))
-
-    def _send_json(self, status: int, body: Json) -> None:
+    def _send_json(self, status: int, body: object, headers: dict[str, str]) -> None:
         content = json.dumps(body).encode()
-        headers = {"Content-Type": "application/json", "Content-Length": str(len(content))}
+        headers |= {"Content-Type": "application/json", "Content-Length": str(len(content))}
         if status != 200:
             headers["retry-after-ms"] = "1"  # The SDKs then retry at once.
         self._send_head(status, headers)
@@ -168,19 +159,11 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
 
 
-def _parse(content: bytes) -> Json:
-    try:
-        body = json.loads(content)
-    except RecursionError:
-        raise _Rejected(400, "the body is nested too deeply") from None
-    except ValueError:
-        raise _Rejected(400, "the body is not JSON") from None
-    if not isinstance(body, dict) or not isinstance(body.get("model"), str):
-        raise _Rejected(400, "the body names no model")
-    return body
+def _site(incoming: Incoming) -> CallSite | None:
+    with suppress(*_MALFORMED):
+        return CallSite(*json.loads(incoming.headers[CALL_SITE]))
+    return None
 
 
-def _chunk(event: Event) -> bytes:
-    data = event.data if isinstance(event.data, str) else json.dumps(event.data)
-    text = (f"event: {event.name}\n" if event.name else "") + f"data: {data}\n\n"
-    return f"{len(text):x}\r\n{text}\r\n".encode()
+def _chunk(content: bytes) -> bytes:
+    return b"%x\r\n%b\r\n" % (len(content), content)

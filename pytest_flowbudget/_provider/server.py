@@ -3,6 +3,7 @@
 import socket
 import threading
 from contextlib import suppress
+from functools import partial
 from typing import Self
 
 from pytest_flowbudget._provider.exchange import Reply, Script
@@ -10,6 +11,7 @@ from pytest_flowbudget._provider.handler import Handler
 from pytest_flowbudget._provider.record import Record
 
 KEY = "sk-flowbudget-made-up-key"
+THREAD_NAME = "flowbudget"
 
 
 class Provider:
@@ -17,14 +19,17 @@ class Provider:
 
     key = KEY
 
-    def __init__(self, script: Script = lambda request: Reply()) -> None:
+    def __init__(
+        self, script: Script = lambda request: Reply(), *, keeps_connections: bool = True
+    ) -> None:
         self.record = Record(script)
+        self.keeps_connections = keeps_connections
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=128)
         self._address = self._listener.getsockname()
         self.url = f"http://127.0.0.1:{self._address[1]}"
         self._connections: set[socket.socket] = set()
         self._closed = False
-        self._acceptor = threading.Thread(target=self._accept, name="flowbudget", daemon=True)
+        self._acceptor = threading.Thread(target=self._accept, name=THREAD_NAME, daemon=True)
         self._acceptor.start()
 
     def __enter__(self) -> Self:
@@ -51,9 +56,11 @@ class Provider:
             with suppress(ConnectionError):
                 connection, address = self._listener.accept()
                 self._connections.add(connection)
-                threading.Thread(
-                    target=self._serve, args=(connection, address), name="flowbudget", daemon=True
-                ).start()
+                serve = partial(self._serve, connection, address)
+                try:
+                    threading.Thread(target=serve, name=THREAD_NAME, daemon=True).start()
+                except RuntimeError:  # From Python 3.12, no thread can start during the exit.
+                    serve()
 
     def _serve(self, connection: socket.socket, address: tuple[str, int]) -> None:
         with connection, suppress(OSError):

@@ -96,7 +96,7 @@ def serving(server: Provider, monkeypatch: pytest.MonkeyPatch) -> Iterator[FakeP
     yield FakeProvider(server.url, server.key, record)
     server.record = Record(lambda request: _BETWEEN_TESTS)
     for request in dict.fromkeys(record.rejected):
-        message = f"flowbudget_provider refused and did not count {printable(request)}"
+        message = f"flowbudget_provider refused and did not count {printable(str(request))}"
         warnings.warn(pytest.PytestWarning(message), stacklevel=1)
 
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pytest_flowbudget._provider.exchange import Reply, Request
+from pytest_flowbudget._provider.exchange import Reply, Request, ToolCall
 from pytest_flowbudget._values.entries import is_amount
 from pytest_flowbudget._values.text import brief
 
@@ -58,7 +58,7 @@ class Script:
         self._repeats += 1
         history = request.body.get("messages") or request.body.get("input")
         turns = len(history) // 2 if isinstance(history, list) else 0
-        is_endless = self._replies[0].tool and min(self._repeats, turns) >= _LONGEST_LOOP
+        is_endless = self._replies[0].tools and min(self._repeats, turns) >= _LONGEST_LOOP
         return _ENDLESS if is_endless else self._replies[0]
 
 
@@ -81,6 +81,7 @@ def read_reply(given: object) -> Reply:
     fields: dict[str, Any] = {k: int(v) if k in _COUNTS else v for k, v in given.items()}
     if "tool" in fields:
         fields.setdefault("text", "")
+        fields["tools"] = (ToolCall(fields.pop("tool"), fields.pop("arguments", {})),)
     elif fields.get("status", 200) != 200:
         fields.setdefault("text", "The test scripted this error.")
     if "tokens_input" in fields:

@@ -51,12 +51,12 @@ def test_each_request_is_a_step_priced_at_its_model(flowbudget_provider):
 def test_unscripted_input_grows_with_the_prompt_and_the_tools(flowbudget_provider):
     ask("x" * 400)
     ask("x" * 800)
-    ask("x" * 400, tools=["y" * 40])
+    ask("x" * 400, tools=[{"function": {"name": "y" * 40}}])
 
     short, long, with_tool = (
         step["spend"]["tokens_input"] for step in steps(flowbudget_provider.journal)
     )
-    assert (short, long - short, with_tool - short) == (104, 100, 10)
+    assert (short, long - short, with_tool - short) == (106, 100, 13)
 
 
 def test_a_call_below_a_microdollar_is_not_free(flowbudget_provider):
@@ -202,7 +202,7 @@ def test_the_users_environment_is_hidden_and_then_restored(project):
             assert os.environ["DATABASE_PASSWORD"] == "kept"
             monkeypatch.setenv("OPENAI_API_KEY", "the test's own")
             ask()
-            assert ask(route="/embeddings") == 404
+            assert ask(route="/images/generations") == 404
             URLS.append(flowbudget_provider.url)
 
         def test_the_next_has_the_same_address_and_a_new_journal(flowbudget_provider):
@@ -224,4 +224,4 @@ def test_the_users_environment_is_hidden_and_then_restored(project):
             decoy.accept()
 
     assert "3 passed" in ran.stdout, ran.output
-    assert "refused and did not count POST /v1/embeddings" in ran.stdout
+    assert "refused and did not count POST /v1/images/generations" in ran.stdout

@@ -75,10 +75,10 @@ def arrived(monkeypatch, tmp_path):
     log, route = tmp_path / "arrived", Handler._route
     log.touch()
 
-    def logged(handler, record, content):
+    def logged(handler, record, incoming):
         with log.open("a") as file:
-            file.write(json.dumps([dict(handler.headers), content.decode()]) + "\n")
-        return route(handler, record, content)
+            file.write(json.dumps([dict(handler.headers), incoming.content.decode()]) + "\n")
+        return route(handler, record, incoming)
 
     monkeypatch.setattr(Handler, "_route", logged)
     return log.read_text

@@ -7,7 +7,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from pytest_flowbudget._provider.handler import LARGEST_REQUEST
+from pytest_flowbudget._provider.incoming import LARGEST_REQUEST
 from pytest_flowbudget._provider.server import Provider
 
 
@@ -30,6 +30,7 @@ def send(provider, method, path, body=None, headers=()):
         (b"{", {}, 400, "not JSON"),
         (b"\xff\xfe\xfd", {}, 400, "not JSON"),
         (b"[]", {}, 400, "names no model"),
+        (b'{"model": "m", "tools": [7]}', {}, 400, "not in the form"),
         (b"[" * 100_000, {}, 400, "nested too deeply"),
         (b"", {"Content-Length": "many"}, 400, "not a number"),
         (b"", {"Content-Length": "-1"}, 400, "not a number"),
@@ -44,7 +45,7 @@ def test_an_unreadable_request_gets_the_vendors_error(provider, body, headers, s
     assert claude[1]["type"] == "error" and why in claude[1]["error"]["message"]
     assert gpt[1]["error"].keys() == {"message", "type", "param", "code"}
     assert provider.record.calls == []
-    assert [why in line for line in provider.record.rejected] == [True, True]
+    assert [why in line.why for line in provider.record.rejected] == [True, True]
 
 
 def test_a_caller_that_really_sends_too_much_gets_to_read_the_error(provider):
@@ -52,13 +53,15 @@ def test_a_caller_that_really_sends_too_much_gets_to_read_the_error(provider):
 
 
 def test_an_unknown_route_is_recorded(provider):
-    assert send(provider, "POST", "/v1/embeddings", b"{}")[0] == 404
-    assert provider.record.rejected == ["POST /v1/embeddings: no such route"]
+    assert send(provider, "POST", "/v1/images/generations?key=secret", b"{}")[0] == 404
+    assert list(map(str, provider.record.rejected)) == [
+        "POST /v1/images/generations: no such route"
+    ]
 
 
 def test_a_chunked_body_is_read(provider):
     pieces = iter([b'{"model": "m", ', b'"input": "12345678"}'])
-    assert send(provider, "POST", "/v1/responses", pieces)[1]["usage"]["input_tokens"] == 2
+    assert send(provider, "POST", "/v1/responses", pieces)[1]["usage"]["input_tokens"] == 8
 
 
 def test_as_a_proxy_it_names_the_host_and_forwards_nothing(provider):

@@ -10,7 +10,7 @@ import openai
 import pytest
 
 from pytest_flowbudget._provider.billing import NoPrice, PriceList
-from pytest_flowbudget._provider.exchange import Reply, Tokens
+from pytest_flowbudget._provider.exchange import Reply, Tokens, ToolCall
 from pytest_flowbudget._provider.record import Record
 from pytest_flowbudget._provider.server import Provider
 
@@ -23,8 +23,7 @@ ARGUMENTS = {
 }
 FULL = Reply(
     "Let me look.",
-    tool="lookup",
-    arguments={"id": 7},
+    tools=(ToolCall("lookup", {"id": 7}),),
     tokens_input=100,
     tokens_output=50,
     tokens_cache_read=20,
@@ -145,12 +144,77 @@ def test_errors_are_retried_and_not_billed(provider, api):
     assert [call.billed.total for call in provider.record.calls] == [0, 0, 173]
 
 
+@pytest.mark.parametrize("streams", [False, True])
+@pytest.mark.parametrize(
+    ("api", "ending", "said"),
+    [
+        ("messages", "length", "max_tokens"),
+        ("messages", "refusal", "stop_reason='refusal'"),
+        ("chat", "length", "finish_reason='length'"),
+        ("chat", "refusal", "refusal='Do"),
+        ("responses", "length", "reason='max_output_tokens'"),
+        ("responses", "refusal", "refusal='Done.'"),
+    ],
+)
+def test_a_reply_says_how_it_ended(provider, api, ending, said, streams):
+    provider.record = Record(lambda request: Reply(ending=ending))
+    reply = (
+        streamed(provider, api, Reply(ending=ending))
+        if streams
+        else final_reply(provider, api, "plain")
+    )
+
+    assert said in repr(reply)
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_a_prompt_that_is_too_long_gets_the_vendors_error(provider, api):
+    provider.record = Record(lambda request: Reply(status=400, too_long=True))
+    errors = (anthropic.BadRequestError, openai.BadRequestError)
+    with pytest.raises(errors, match="prompt is too long|maximum context length"):
+        final_reply(provider, api, "plain")
+
+
+def test_every_chunk_of_a_chat_stream_may_carry_the_running_total(provider):
+    provider.record = Record(lambda request: Reply(tokens_output=50, running_totals=2))
+    with client_of(provider, "chat") as client:
+        asked = {"stream": True, "stream_options": {"include_usage": True}}
+        chunks = list(client.chat.completions.create(**ARGUMENTS["chat"], **asked))
+
+    assert [chunk.usage.completion_tokens for chunk in chunks] == [47, 48, 49, 50, 50]
+
+
+def test_an_embedding_is_a_unit_vector_that_depends_on_its_text(provider):
+    provider.record = Record(lambda request: Reply())
+    with openai.OpenAI(base_url=f"{provider.url}/v1", api_key="k") as client:
+        asked = {"model": "text-embedding-3-small", "input": ["a" * 40, "b", "b"], "dimensions": 64}
+        packed = client.embeddings.create(**asked)
+        plain = client.embeddings.create(**asked, encoding_format="float")
+    one, two, three = (each.embedding for each in packed.data)
+
+    assert (len(one), sum(x * x for x in one)) == (64, pytest.approx(1))
+    assert one != two == three == pytest.approx(plain.data[1].embedding)
+    assert packed.usage.prompt_tokens == provider.record.calls[0].billed.total == 12
+
+
+def test_azures_deployment_is_read_from_the_path(provider):
+    options = {"api_key": "k", "api_version": "2024-10-21", "azure_deployment": "prod"}
+    with openai.AzureOpenAI(azure_endpoint=provider.url, **options) as client:
+        assert client.chat.completions.create(**ARGUMENTS["chat"]).usage.total_tokens == 173
+    request = provider.record.calls[0].request
+
+    assert (request.model, request.prompt.options) == ("gpt-4o", {"deployment": "prod"})
+
+
 def test_counting_and_listing_are_not_calls(provider):
     with client_of(provider, "messages") as claude, client_of(provider, "chat") as gpt:
-        assert claude.messages.count_tokens(model="m", messages=HELLO).input_tokens == 5
-        assert gpt.responses.input_tokens.count(model="m", input="x" * 400).input_tokens == 100
+        assert claude.messages.count_tokens(model="m", messages=HELLO).input_tokens == 7
+        assert gpt.responses.input_tokens.count(model="m", input="x" * 400).input_tokens == 106
         assert "claude-sonnet-4-6" in [model.id for model in claude.models.list()]
         assert "gpt-4o" in [model.id for model in gpt.models.list()]
+        assert gpt.models.retrieve("gpt-5").id == claude.models.retrieve("gpt-5").id == "gpt-5"
+    with openai.OpenAI(base_url=f"{provider.url}/v1", api_key="k") as gpt:
+        assert [r.flagged for r in gpt.moderations.create(input=["a", "b"]).results] == [False] * 2
     assert provider.record.calls == provider.record.rejected == []
 
 
@@ -159,7 +223,9 @@ def test_a_stored_conversation_is_billed_again(provider):
     with client_of(provider, "responses") as client:
         first = client.responses.create(model="m", input="x" * 400)
         second = client.responses.create(model="m", input="x" * 4, previous_response_id=first.id)
-    assert second.usage.input_tokens == 100 + 10 + 1
+    assert second.usage.input_tokens == first.usage.total_tokens + 3 + 1 + 3, (
+        "two more messages, of 3 each"
+    )
 
 
 def test_a_script_holds_a_request_by_blocking(provider):
@@ -195,7 +261,7 @@ def shape(value, path=""):
 )
 def test_usage_is_written_as_in_a_real_body(provider, shared_data, name, api, tokens):
     real = shape(json.loads((shared_data / "usage" / f"{name}.json").read_text())["usage"])
-    counts = {f"tokens_{name}": count for name, count in tokens._asdict().items()}
+    counts = {f"tokens_{name}": count for name, count in list(tokens._asdict().items())[:4]}
     provider.record = Record(lambda request: Reply(**counts))
     ours = shape(final_reply(provider, api, "plain").usage.to_dict())
     assert ours.items() <= real.items()

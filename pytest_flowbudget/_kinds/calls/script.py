@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_flowbudget._kinds.calls.pricing import Pricing
 from pytest_flowbudget._kinds.calls.scenario import PlannedReply, Scenario
-from pytest_flowbudget._provider.exchange import Reply, Request
+from pytest_flowbudget._provider.exchange import Reply, Request, ToolCall
 
 # What a request without `max_tokens` may be billed. Every current model can write as much.
 OUTPUT_IF_UNBOUNDED = 8000
@@ -78,11 +78,9 @@ class Script:
             uncached = min(uncached, request.estimated_input // (2 if self._tool else 1))
         else:
             uncached += math.ceil((wanted - output) * output_rate / input_rate)
-        name, arguments = self._tool or (None, {})
         return Reply(
             text=f"{request.number % 1000:03}." + " and" * (output - 1),
-            tool=name,
-            arguments=arguments,
+            tools=(ToolCall(*self._tool),) if self._tool else (),
             tokens_input=max(uncached, 1),
             tokens_output=output,
             tokens_cache_read=tokens_for(planned.cache_read, unit, input_rate),

@@ -1,0 +1,45 @@
+"""The size of an image or a file that a request carries."""
+
+import base64
+import io
+import wave
+from functools import lru_cache
+from typing import NamedTuple
+
+_TEXT_TYPES = ("data:text/", "data:application/json", "data:application/xml")
+
+
+class Size(NamedTuple):
+    """One of these is set, or none for what cannot be read, such as a URL."""
+
+    pixels: tuple[int, int] | None = None
+    pages: int | None = None
+    seconds: float | None = None
+    text_bytes: int | None = None
+
+
+@lru_cache(maxsize=64)  # A conversation sends its files again with each turn.
+def size_of(source: str) -> Size:
+    """`source` is base64, bare or in a data URL, or an address."""
+    encoded = source.partition(";base64,")[2] if source.startswith("data:") else source
+    if "://" in encoded[:20]:
+        return Size()
+    try:
+        content = base64.urlsafe_b64decode(encoded + "==")
+        return Size(text_bytes=len(content)) if source.startswith(_TEXT_TYPES) else _read(content)
+    except Exception:  # Each library has its own errors for a broken file.
+        return Size()
+
+
+def _read(content: bytes) -> Size:
+    if b"%PDF-" in content[:1024]:
+        import pypdf
+
+        return Size(pages=len(pypdf.PdfReader(io.BytesIO(content)).pages))
+    if content[8:12] == b"WAVE":
+        with wave.open(io.BytesIO(content)) as sound:
+            return Size(seconds=sound.getnframes() / sound.getframerate())
+    import imagesize  # type: ignore[import-untyped]
+
+    width, height = imagesize.get(io.BytesIO(content))
+    return Size(pixels=(width, height)) if min(width, height) > 0 else Size()
