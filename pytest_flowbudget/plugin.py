@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
+    from pytest_flowbudget._application.provider import FakeProvider
     from pytest_flowbudget._harness.implementation import Implementation
-    from pytest_flowbudget._provider.server import Provider
-    from pytest_flowbudget._pytest.fake_provider import FakeProvider
     from pytest_flowbudget._pytest.flow_runner import FlowRunner
 
 _MARKERS = (
@@ -81,6 +80,13 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         run_once_for_each(metafunc)
 
 
+def pytest_collection_finish(session: pytest.Session) -> None:
+    if any("flowbudget_provider" in getattr(item, "fixturenames", ()) for item in session.items):
+        from pytest_flowbudget._application.session import Session
+
+        Session.of(session.config)
+
+
 # Session scope, so that they may be used under hypothesis's @given.
 
 
@@ -112,28 +118,17 @@ def flowbudget_run(
 
 
 @pytest.fixture
-def journal_snapshot(snapshot: Any) -> Any:
+def journal_snapshot(request: pytest.FixtureRequest) -> Any:
     """`assert journal == journal_snapshot`, for a list of entries or the path of a journal."""
-    from pytest_flowbudget._pytest.snapshots import JournalAssertion
+    from pytest_flowbudget._application.snapshots.extension import JournalAssertion
 
-    return JournalAssertion.like(snapshot)
-
-
-@pytest.fixture(scope="session")
-def _flowbudget_server() -> Iterator[Provider]:
-    """One address for all tests, since an application may keep the client that it made first."""
-    from pytest_flowbudget._provider.server import Provider
-
-    with Provider() as server:
-        yield server
+    is_also_used = "snapshot" in request.fixturenames
+    return JournalAssertion.like(request.getfixturevalue("snapshot"), is_also_used=is_also_used)
 
 
 @pytest.fixture
-def flowbudget_provider(
-    _flowbudget_server: Provider, monkeypatch: pytest.MonkeyPatch
-) -> Iterator[FakeProvider]:
-    """A fake OpenAI and Anthropic: `script(*replies)`, `journal`, `totals`, `url` and `key`."""
-    from pytest_flowbudget._pytest.fake_provider import serving
+def flowbudget_provider(request: pytest.FixtureRequest) -> FakeProvider:
+    """Answers every model request of the test: `script(*replies)`, `journal`, `totals` and more."""
+    from pytest_flowbudget._application.session import Session
 
-    with serving(_flowbudget_server, monkeypatch) as provider:
-        yield provider
+    return Session.of(request.config).provider_for(request.node)

@@ -17,7 +17,7 @@ _SUFFIX = ".schema.json"
 
 
 def load(name: str) -> dict[str, Any]:
-    """A schema by name: spend, refusal, header, journal-entry, scenario, report or protocol."""
+    """A schema by name: spend, refusal, header, journal-entry, scenario, report, diff, protocol."""
     if name not in _names():
         raise KeyError(f"no schema is named {name!r}; there are {', '.join(_names())}")
     schema: dict[str, Any] = json.loads((_FOLDER / f"{name}{_SUFFIX}").read_bytes())

@@ -28,7 +28,7 @@ LAYERS = [
     ["conformance.test", "strategies"],
     ["_running"],
     ["_audit", "_reports"],
-    ["_pytest", "_cli"],
+    ["_pytest", "_application", "_cli"],
     ["plugin", "__main__"],
 ]
 

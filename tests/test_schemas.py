@@ -10,7 +10,7 @@ from pytest_flowbudget import schemas, strategies
 from pytest_flowbudget._values.headers import read_header
 from pytest_flowbudget.engine import Attempt, Engine, preflight
 
-NAMES = ["spend", "refusal", "header", "journal-entry", "scenario", "report", "protocol"]
+NAMES = ["spend", "refusal", "header", "journal-entry", "scenario", "report", "diff", "protocol"]
 SPEND = {"tokens_input": 1, "tokens_output": 0, "dollars": 0.000003, "wallclock_ms": 0}
 # Dollars with more than six decimals are left out: a schema cannot tell them.
 NUMBERS = st.integers(-5, 10**20) | st.integers(-(10**7), 10**9).map(lambda n: n / 1e6)

@@ -65,6 +65,18 @@ def _parser() -> argparse.ArgumentParser:
     )
     audit.add_argument("--json", action="store_true", help="print the result as JSON")
 
+    diff = commands.add_parser("diff", help="sum up how the cost snapshots differ from a git ref's")
+    diff.add_argument("ref", metavar="REF", help="a branch, a tag or a commit, such as origin/main")
+    diff.add_argument("paths", type=Path, nargs="*", metavar="PATH", help="where to look (here)")
+    form = diff.add_mutually_exclusive_group()
+    form.add_argument("--markdown", action="store_true", help="for a job summary or a comment")
+    form.add_argument("--json", action="store_true", help="print the result as JSON")
+    diff.add_argument(
+        "--fail-above",
+        metavar="X",
+        help="exit with 1 if the total rose by more: 10%%, or '$500' a month",
+    )
+
     init = commands.add_parser("init", help="write an adapter to fill in")
     init.add_argument("kind", choices=["agent", "client", "flow", "guard", "tally"])
     init.add_argument("--node", action="store_true", help="for JavaScript or TypeScript")

@@ -33,6 +33,12 @@ def block_sizes(prompt: Prompt, rules: Rules) -> list[float]:
         sizes[0] += rules.for_tools
         if prompt.tool_choice not in ("auto", "none"):
             sizes[0] += rules.for_forced_tool
+        if prompt.is_chat:
+            sizes[0] += rules.for_tools_in_chat
+    # A system prompt is framed as a message, also in the APIs where it is none.
+    first = next((n for n, block in enumerate(prompt.blocks) if block.role), None)
+    if first is not None and not prompt.blocks[first].opens_message:
+        sizes[first] += rules.per_message
     return sizes
 
 

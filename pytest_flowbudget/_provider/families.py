@@ -33,6 +33,7 @@ class Rules:
     per_result: int = 0
     for_tools: int = 0
     for_forced_tool: int = 0
+    for_tools_in_chat: int = 0
     for_schema: int = 0
     audio_second: int = 32
     # Reads are rounded down to a multiple of this.
@@ -146,12 +147,14 @@ _GPT: _Table = (
         per_message=3,
         per_result=12,
         for_tools=5,
+        for_tools_in_chat=75,
         audio_second=10,
         defaults={"effort": "medium"},
     ),
     {
         _BEFORE_GPT_5_6: {"cache": "prefix", "cache_step": 128},
         r"gpt-(3|4(-turbo|-\d{4}|-32k|$))": {"cache": None},
+        r"gpt-[34]": {"for_tools_in_chat": 0},
         r"gpt-4": {"image": partial(_gpt_tiles, base=85, tile=170)},
         r"gpt-4o-mini": {"image": partial(_gpt_tiles, base=2833, tile=5667)},
         r"gpt-5(?!-[2-9](-|$))": {"image": partial(_gpt_tiles, base=70, tile=140)},
@@ -200,7 +203,9 @@ _NOVA: _Table = (
 
 # Most other vendors copy what OpenAI did before it charged for writes. Where one has no cache, it
 # has no price for a read either, and the bill is the same.
-_OTHER = replace(_GPT[0], cache="prefix", image=partial(_gpt_patches, factor=1), defaults={})
+_OTHER = replace(
+    _GPT[0], cache="prefix", for_tools_in_chat=0, image=partial(_gpt_patches, factor=1), defaults={}
+)
 _FAMILIES = {"claude": _CLAUDE, r"gpt|(^|\W)o\d|codex": _GPT, "gemini": _GEMINI, "nova-": _NOVA}
 
 

@@ -42,6 +42,7 @@ class Incoming:
             raise Rejected(400, "the body is not JSON") from None
         if not isinstance(body, dict):
             raise Rejected(400, "the body names no model")
+        body.pop("api_key", None)  # Some gateways take one there, and none is ever kept.
         return body
 
 

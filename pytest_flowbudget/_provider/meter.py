@@ -41,7 +41,7 @@ class Meter:
                 read -= read % rules.cache_step
         else:
             read, written = reply.tokens_cache_read or 0, reply.tokens_cache_write or 0
-            for_an_hour = written if _asks_for_an_hour(prompt) else 0
+            for_an_hour = written if prompt.caches_for_an_hour else 0
         uncached = reply.tokens_input
         if uncached is None:
             uncached = max(estimate - read - written, 0)
@@ -65,10 +65,6 @@ def _parts(prompt: Prompt, sizes: list[float], overhead: int) -> dict[str, int]:
     largest = max(parts, key=parts.__getitem__)
     parts[largest] += round(sum(sizes) + overhead) - sum(parts.values())
     return {part: size for part, size in parts.items() if size}
-
-
-def _asks_for_an_hour(prompt: Prompt) -> bool:
-    return "1h" in (prompt.cache_all, *(block.cache for block in prompt.blocks))
 
 
 def _output(prompt: Prompt, reply: Reply) -> tuple[int, int]:

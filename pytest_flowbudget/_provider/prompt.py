@@ -59,6 +59,8 @@ class Prompt:
     dimensions: int | None = None
     # Whether the reply will say nothing of its usage, as the caller did not ask.
     hides_usage: bool = False
+    # Chat Completions tells some models more about their tools than other APIs do.
+    is_chat: bool = False
 
     @property
     def max_tokens(self) -> int | None:
@@ -73,6 +75,10 @@ class Prompt:
     def text(self) -> str:
         """The system prompt and the messages."""
         return "\n".join(b.text for b in self.blocks if b.part in ("system", "messages"))
+
+    @property
+    def caches_for_an_hour(self) -> bool:
+        return "1h" in (self.cache_all, *(block.cache for block in self.blocks))
 
     @property
     def first_message(self) -> int:

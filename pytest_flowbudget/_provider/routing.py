@@ -21,6 +21,7 @@ _HOSTS = re.compile("|".join(dict.fromkeys([*(api.hosts for api in APIS), *_OTHE
 _USER_AGENTS = re.compile(
     "|".join(dict.fromkeys([*(api.user_agent for api in APIS), "mistral-client|^cohere/"]))
 )
+_SDK_HEADERS = frozenset(api.sdk_header for api in APIS)
 _ROUTES = [(api, re.compile(f"(?:{api.route})$")) for api in APIS]
 # Billed routes that are not served. On an unknown host, a body that names a model shows them.
 _OTHER_BILLED = re.compile(
@@ -64,7 +65,7 @@ def is_plainly_for_a_vendor(incoming: Incoming) -> bool:
     return (
         is_vendors_host(incoming.host)
         or _is_an_sdk(incoming.headers.get("user-agent", ""))
-        or "anthropic-version" in incoming.headers
+        or not _SDK_HEADERS.isdisjoint(incoming.headers)
     )
 
 

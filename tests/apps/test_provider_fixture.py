@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-import socket
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +12,7 @@ import pytest
 from plain_requests import ask, steps, text_of
 
 from pytest_flowbudget import schemas
-from pytest_flowbudget._pytest import scripted_replies
+from pytest_flowbudget._application import script
 
 HERE = Path(__file__).parent
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -119,7 +119,7 @@ def test_threads_and_child_processes_are_all_counted(flowbudget_provider):
 def test_a_race_does_not_choose_which_request_gets_which_reply(
     flowbudget_provider, monkeypatch, order
 ):
-    monkeypatch.setattr(scripted_replies, "_GATHERING_S", 1)  # The machine may be busy.
+    monkeypatch.setattr(script, "_GATHERING_S", 1)  # The machine may be busy.
     flowbudget_provider.script("first", "second", "third")
     prompts, record = ["a", "b", "a longer one"][::order], flowbudget_provider._record
     replies = {}
@@ -155,6 +155,10 @@ def test_a_script_that_ends_in_a_tool_call_does_not_loop_for_ever(flowbudget_pro
         ({"tool": "t", "arguments": '{"id": 7}'}, "must be a dict"),
         ({"tool": "t", "arguments": {"ids": {7}}}, "that JSON can hold"),
         (["a", "b"], "an argument of its own"),
+        ({"tools": [{"name": "t"}]}, 'must be a list of {"tool"'),
+        ({"tools": [{"tool": "t", "args": {}}]}, "has the key 'args'"),
+        ({"tokens_output": 1, "tokens_reasoning": 2}, "more tokens_reasoning than"),
+        ({"when": 5}, "when 5, which must be a string"),
         (None, "is None, but must be a text or a dict"),
     ],
 )
@@ -185,43 +189,62 @@ def test_a_stated_price_replaces_the_list_price_and_is_checked(flowbudget_provid
             flowbudget_provider.set_price("gpt-4o", 1, rate)
 
 
-def test_the_users_environment_is_hidden_and_then_restored(project):
-    """The user's own base URL and proxy are a listener of this test, which nothing may reach."""
-    project.write(
-        "test_app.py",
-        """
-        import os, subprocess, sys
-        from plain_requests import ask
+def test_a_deployment_is_billed_like_a_listed_model(flowbudget_provider):
+    flowbudget_provider.set_price("prod-chat", like="gpt-4o")
+    for model in ("prod-chat", "prod-chat", "gpt-4o", "gpt-4o"):
+        ask("x" * 8000, model=model)
+    spends = [request.spend for request in flowbudget_provider.requests]
 
-        BEFORE, URLS = dict(os.environ), []
+    assert spends[:2] == spends[2:] and spends[1]["tokens_cache_read"] == 1920
 
-        def test_during(monkeypatch, flowbudget_provider):
-            child = [sys.executable, "-c", "import os; print(os.environ)"]
-            assert "decoy" not in subprocess.check_output(child, text=True)
-            assert os.environ["OPENAI_API_KEY"] == flowbudget_provider.key
-            assert os.environ["DATABASE_PASSWORD"] == "kept"
-            monkeypatch.setenv("OPENAI_API_KEY", "the test's own")
-            ask()
-            assert ask(route="/images/generations") == 404
-            URLS.append(flowbudget_provider.url)
 
-        def test_the_next_has_the_same_address_and_a_new_journal(flowbudget_provider):
-            assert ([flowbudget_provider.url], flowbudget_provider.journal) == (URLS, [])
-
-        def test_after():
-            assert os.environ | {"PYTEST_CURRENT_TEST": ""} == BEFORE | {"PYTEST_CURRENT_TEST": ""}
-        """,
+def test_replies_are_chosen_by_content(flowbudget_provider):
+    flowbudget_provider.script(
+        {"when": "refund", "text": "first"},
+        "other",
+        {"when": "late", "text": "sorry"},
+        {"when": "refund", "text": "second"},
     )
-    with socket.create_server(("127.0.0.1", 0)) as decoy:
-        url = f"http://127.0.0.1:{decoy.getsockname()[1]}"
-        keys = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY"]
-        project.env = {k: v for k, v in project.env.items() if not k.lower().endswith("_proxy")}
-        project.env |= dict.fromkeys(keys, "decoy") | {"DATABASE_PASSWORD": "kept"}
-        project.env |= {"OPENAI_BASE_URL": url, "http_proxy": url, "PYTHONPATH": str(HERE)}
-        ran = project.pytest()
-        decoy.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            decoy.accept()
+    prompts = ["late", "hi", "a late refund", "refund", "refund"]
 
-    assert "3 passed" in ran.stdout, ran.output
-    assert "refused and did not count POST /v1/images/generations" in ran.stdout
+    assert [text_of(ask(p)) for p in prompts] == ["sorry", "other", "first", "second", "second"]
+
+
+def test_a_function_gets_the_request_and_may_read_the_totals(flowbudget_provider):
+    def reply(request):
+        return f"{request.model} {request.text} {flowbudget_provider.totals['tokens_input'] > 0}"
+
+    flowbudget_provider.script(reply)
+
+    assert [text_of(ask(prompt)) for prompt in "ab"] == ["gpt-4o a False", "gpt-4o b True"]
+
+
+def test_several_tools_at_once_and_reasoning(flowbudget_provider):
+    calls = [{"tool": "a", "arguments": {"n": 1}}, {"tool": "b"}]
+    flowbudget_provider.script({"tools": calls, "tokens_output": 90, "tokens_reasoning": 70})
+    reply = ask()
+    first, second = reply["choices"][0]["message"]["tool_calls"]
+
+    assert (first["function"]["arguments"], second["function"]["name"]) == ('{"n": 1}', "b")
+    assert first["id"] != second["id"]
+    assert reply["usage"]["completion_tokens_details"] == {"reasoning_tokens": 70}
+
+
+def test_an_embedding_uses_up_no_reply(flowbudget_provider):
+    flowbudget_provider.script("one", "two")
+    ask(route="/embeddings", model="text-embedding-3-small", input="x" * 4000)
+
+    assert text_of(ask()) == "one"
+    assert flowbudget_provider.requests[0].spend["dollars"] == 0.00002
+
+
+def test_requests_say_what_arrived_and_from_where_but_keep_no_key(flowbudget_provider):
+    ask("Where is it?", temperature=0, api_key="sk-secret")
+    child = [sys.executable, "-c", "import plain_requests; plain_requests.ask()"]
+    subprocess.run(child, cwd=HERE, check=True)
+    ours, childs = flowbudget_provider.requests
+
+    assert (ours.model, ours.text, ours.body["temperature"]) == ("gpt-4o", "Where is it?", 0)
+    assert re.fullmatch(r"tests/apps/plain_requests.py:\d+ in ask", ours.call_site)
+    assert childs.call_site is None
+    assert "sk-secret" not in repr([ours.body, flowbudget_provider.journal])

@@ -36,9 +36,10 @@ class Api:
     route: str
     # Where other services use the same path: the members by which its body is known.
     known_by: tuple[str, ...] = ()
-    # Its vendor's hosts, and the User-Agent of its SDKs.
+    # Its vendor's hosts, the User-Agent of its SDKs, and a header that only its callers send.
     hosts: str
     user_agent: str
+    sdk_header = ""
     # The variables that point its SDKs at the provider, each with what follows the provider's URL.
     addresses: Mapping[str, str] = {}
     stream_type = "text/event-stream"
@@ -74,7 +75,8 @@ class Api:
         return None
 
     def is_from_its_sdk(self, incoming: Incoming) -> bool:
-        return bool(re.search(self.user_agent, incoming.headers.get("user-agent", "")))
+        user_agent = incoming.headers.get("user-agent", "")
+        return self.sdk_header in incoming.headers or bool(re.search(self.user_agent, user_agent))
 
 
 def model_in(body: Json) -> str:

@@ -45,7 +45,8 @@ class Chat(openai.OpenAi):
         stream = bool(body.get("stream"))
         hides_usage = stream and not at(body, "stream_options.include_usage")
         settings = openai.cache_settings(body)
-        return Prompt(model, tuple(blocks), stream, options, hides_usage=hides_usage, **settings)
+        settings.update(hides_usage=hides_usage, is_chat=True)
+        return Prompt(model, tuple(blocks), stream, options, **settings)
 
     def body(self, answer: Answer) -> Json:
         reply = answer.reply

@@ -55,6 +55,7 @@ class Messages(Api):
     known_by: tuple[str, ...] = ("model", "messages")
     hosts = r"api\.anthropic\.com|claude\.googleapis\.com"
     user_agent = r"Anthropic\w*/(Python|JS)"
+    sdk_header = "anthropic-version"
     addresses = {"ANTHROPIC_BASE_URL": "", "ANTHROPIC_API_BASE": ""}
 
     def read(self, incoming: Incoming, route: re.Match[str]) -> Prompt:
@@ -108,9 +109,6 @@ class Messages(Api):
 
     def error_event(self, message: str) -> Event:
         return Event("error", self.error(529, message))
-
-    def is_from_its_sdk(self, incoming: Incoming) -> bool:
-        return "anthropic-version" in incoming.headers or super().is_from_its_sdk(incoming)
 
     def free_reply(self, incoming: Incoming) -> Json | None:
         route = f"{incoming.method} {incoming.path}"

@@ -44,6 +44,7 @@ class OpenAi(Api):
         r"(.*\.)?api\.openai\.com|.*\.(openai|services\.ai|models\.ai|inference\.ai)\.azure\.com"
     )
     user_agent = r"(OpenAI|Groq|Cerebras|Together)/(Python|JS)"
+    sdk_header = "openai-beta"
     addresses = {
         "OPENAI_BASE_URL": "/v1",
         "OPENAI_API_BASE": "/v1",  # The older name, which LiteLLM and LangChain read.

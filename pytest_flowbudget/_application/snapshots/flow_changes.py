@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_flowbudget._pytest.tolerance import Tolerance
+from pytest_flowbudget._application.snapshots.tolerance import Tolerance
 from pytest_flowbudget._values.entries import SPEND_FIELDS, in_units, is_amount, show_field
 from pytest_flowbudget._values.text import counted, printable
 

@@ -1,0 +1,1 @@
+"""The fixture `journal_snapshot`: what it stores, how it compares, and what it says."""
