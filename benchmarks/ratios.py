@@ -69,10 +69,10 @@ def children_cpu_s():
 CLOCK = children_cpu_s if "--cpu" in sys.argv else time.perf_counter
 
 
-def pytest_run(folder, *arguments, clock=CLOCK):
+def pytest_run(folder, *arguments, clock=CLOCK, python=sys.executable):
     def timer():
         without_others = [f"-pno:{name}" for name in OTHER_PLUGINS]
-        argv = [sys.executable, "-m", "pytest", "-q", *without_others, *arguments]
+        argv = [python, "-m", "pytest", "-q", *without_others, *arguments]
         started = clock()
         subprocess.run(argv, cwd=folder, env=ENV, check=True, capture_output=True)
         return clock() - started

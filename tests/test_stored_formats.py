@@ -70,12 +70,25 @@ def test_a_parallel_resumed_and_cached_scenario_opens_whole_and_is_replayed(flow
     assert flowbudget("run", path).status == 0
 
 
-@pytest.mark.parametrize("release", [V1, V2], ids=["v1", "v2"])
+@pytest.mark.parametrize("release", [V1, V2, ROOT / "testdata" / "v3"], ids=["v1", "v2", "v3"])
 def test_a_snapshot_still_matches(project, release):
     folder = shutil.copytree(release / "snapshot", project.path / "snapshot")
     shutil.copy(ROOT / "tests" / "apps" / "plain_requests.py", folder)
 
     assert "1 snapshot passed" in project.pytest(cwd=folder).stdout
+
+
+def test_a_snapshot_of_format_2_says_why_it_may_differ_and_an_update_rewrites_it(project):
+    folder = shutil.copytree(V2 / "snapshot", project.path / "snapshot")
+    shutil.copy(ROOT / "tests" / "apps" / "plain_requests.py", folder)
+    amber = folder / "__snapshots__" / "test_stored.ambr"
+    stored = amber.read_text()
+    amber.write_text(stored.replace("1000", "900"))
+    assert "the estimate has changed since" in project.pytest(cwd=folder).stdout
+
+    amber.write_text(stored)
+    project.pytest("--snapshot-update", cwd=folder)
+    assert "format 3" in amber.read_text()
 
 
 @pytest.mark.parametrize("release", [V1, V2], ids=["v1", "v2"])

@@ -65,8 +65,8 @@ def _size_and_content(call: Call) -> tuple[int, list[tuple[str, str]]]:
 def _details(request: Request, bill: Bill, tariff: Tariff) -> dict[str, Any]:
     defaults = tariff.rules(request.model).defaults
     options = {n: v for n, v in request.prompt.options.items() if v != defaults.get(n)}
-    if request.prompt.caches_for_an_hour:
-        options["cache_ttl"] = "1h"
+    if lifetime := request.prompt.long_lifetime:
+        options["cache_ttl"] = lifetime
     return {
         **({"caller": request.call_site.function} if request.call_site else {}),
         "input": bill.parts,

@@ -6,7 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from pytest_flowbudget._provider.families import Rules
-from pytest_flowbudget._provider.prompt import Block, Lifetime, Prompt
+from pytest_flowbudget._provider.prompt import Block, Prompt
 
 # What must be the same for a block to be read from the cache: how it is framed, and its text.
 _Key = tuple[str, str]
@@ -63,7 +63,8 @@ def keys_of(prompt: Prompt, rules: Rules) -> list[_Key]:
     settings = ""
     if rules.settings_void_messages:
         options = {**rules.defaults, **prompt.options}
-        settings = str([prompt.tool_choice, *map(options.get, _VOIDING_OPTIONS)])
+        has_images = any(block.kind == "image" for block in prompt.blocks)
+        settings = str([prompt.tool_choice, has_images, *map(options.get, _VOIDING_OPTIONS)])
 
     def frame(block: Block) -> str:
         is_in_a_message = block.role not in ("", "system")
@@ -91,7 +92,7 @@ def _read_any_prefix(prefix: _Prefix, prompt: Prompt, sizes: list[float], rules:
 
 def _use_breakpoints(prefix: _Prefix, prompt: Prompt, sizes: list[float], rules: Rules) -> Cached:
     ends = list(accumulate(sizes))
-    marks: dict[int, Lifetime] = {n: b.cache for n, b in enumerate(prompt.blocks) if b.cache}
+    marks: dict[int, str] = {n: b.cache for n, b in enumerate(prompt.blocks) if b.cache}
     if prompt.cache_all or (rules.cache == "last" and not prompt.cache_marked_only):
         marks.setdefault(len(ends) - 1, prompt.cache_all or "short")
     marks = {n: lifetime for n, lifetime in marks.items() if ends[n] >= rules.cache_minimum}

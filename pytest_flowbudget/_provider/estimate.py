@@ -4,7 +4,7 @@ import math
 
 from pytest_flowbudget._provider.families import Rules, rules_for
 from pytest_flowbudget._provider.media import size_of
-from pytest_flowbudget._provider.prompt import Block, Prompt
+from pytest_flowbudget._provider.prompt import PARTS, Block, Prompt
 
 BYTES_PER_TOKEN = 4
 UNREADABLE_FILE = 1000
@@ -16,12 +16,16 @@ def tokens_in_text(text: str) -> int:
 
 def input_tokens(prompt: Prompt, rules: Rules | None = None) -> int:
     rules = rules or rules_for(prompt.model)
-    return round(sum(block_sizes(prompt, rules)) + request_overhead(prompt, rules))
+    return sum(by_part(prompt, block_sizes(prompt, rules), rules).values())
 
 
-def request_overhead(prompt: Prompt, rules: Rules) -> int:
-    """It opens the reply, and so is never cached."""
-    return 0 if prompt.dimensions else rules.per_request
+def by_part(prompt: Prompt, sizes: list[float], rules: Rules) -> dict[str, int]:
+    exact = dict.fromkeys(PARTS, 0.0)
+    for block, size in zip(prompt.blocks, sizes, strict=True):
+        exact[block.part] += size
+    if not prompt.dimensions:
+        exact["messages"] += rules.per_request  # It opens the reply, and so is never cached.
+    return {part: round(size) for part, size in exact.items() if round(size)}
 
 
 def block_sizes(prompt: Prompt, rules: Rules) -> list[float]:
@@ -61,12 +65,13 @@ def _file_size(block: Block, rules: Rules) -> float:
     size = size_of(block.text)
     if size.pixels:
         return rules.image(*size.pixels, block.detail)
-    if size.pages:
-        return size.pages * rules.pdf_page
     if size.seconds:
         return size.seconds * rules.audio_second
     if size.text_bytes is not None:
-        return size.text_bytes / BYTES_PER_TOKEN * rules.text_rate
+        text = size.text_bytes / BYTES_PER_TOKEN * rules.text_rate
+        if not size.pages:
+            return text
+        return size.pages * rules.pdf_page + (text if rules.bills_pdf_text else 0)
     # Its pixels are not known, but its detail and the model's rule still are.
     return rules.image(1024, 1024, block.detail) if block.kind == "image" else UNREADABLE_FILE
 

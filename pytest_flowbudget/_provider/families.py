@@ -22,7 +22,9 @@ class Rules:
     cache: Literal["prefix", "marked", "last"] | None
     cache_minimum: int
     image: ImageRule
+    # For the picture of each page. Most vendors bill its text too.
     pdf_page: int
+    bills_pdf_text: bool = True
     # Tokens for each four bytes of text, and of tools or a schema.
     text_rate: float = 1
     tool_rate: float = 1
@@ -40,7 +42,7 @@ class Rules:
     cache_step: int = 1
     # How many blocks before a breakpoint a read may end.
     cache_lookback: float = math.inf
-    # Whether another tool choice or thinking budget voids the cache of the messages.
+    # Whether another tool choice or thinking budget, or a first image, voids cached messages.
     settings_void_messages: bool = False
     # What the vendor does when an option is left out.
     defaults: Mapping[str, Any] = field(default_factory=dict)
@@ -102,7 +104,7 @@ _CLAUDE: _Table = (
         cache_lookback=20,
         settings_void_messages=True,
         image=partial(_claude_image, longest=2576, most=4784),
-        pdf_page=2300,
+        pdf_page=1570,
         text_rate=1.3,
         tool_rate=1.34,
         schema_rate=1.3,
@@ -140,7 +142,7 @@ _GPT: _Table = (
         cache="last",
         cache_minimum=1024,
         image=_gpt_newest_image,
-        pdf_page=1000,
+        pdf_page=220,
         tool_rate=0.65,
         schema_rate=0.96,
         per_request=3,
@@ -173,6 +175,7 @@ _GEMINI: _Table = (
         cache_minimum=4096,
         image=_gemini_levels,
         pdf_page=560,
+        bills_pdf_text=False,
         tool_rate=0.81,
         schema_rate=0,
         per_request=1,
@@ -195,6 +198,7 @@ _NOVA: _Table = (
         cache_lookback=20,
         image=partial(_claude_image, longest=1568, most=1568),
         pdf_page=1000,
+        per_request=1,
         tool_rate=1.16,
         for_tools=392,
     ),

@@ -7,10 +7,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 _TEXT_TYPES = ("data:text/", "data:application/json", "data:application/xml")
+# Extracting text is slow, so these stand for the rest.
+_PAGES_READ = 10
 
 
 class Size(NamedTuple):
-    """One of these is set, or none for what cannot be read, such as a URL."""
+    """None of these is set for what cannot be read, such as a URL."""
 
     pixels: tuple[int, int] | None = None
     pages: int | None = None
@@ -35,7 +37,9 @@ def _read(content: bytes) -> Size:
     if b"%PDF-" in content[:1024]:
         import pypdf
 
-        return Size(pages=len(pypdf.PdfReader(io.BytesIO(content)).pages))
+        pages = pypdf.PdfReader(io.BytesIO(content)).pages
+        sample = [len(page.extract_text().encode(errors="replace")) for page in pages[:_PAGES_READ]]
+        return Size(pages=len(pages), text_bytes=sum(sample) * len(pages) // len(sample))
     if content[8:12] == b"WAVE":
         with wave.open(io.BytesIO(content)) as sound:
             return Size(seconds=sound.getnframes() / sound.getframerate())

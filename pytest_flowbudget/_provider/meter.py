@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from pytest_flowbudget._provider.cache import PromptCache
-from pytest_flowbudget._provider.estimate import block_sizes, request_overhead, tokens_in_text
+from pytest_flowbudget._provider.estimate import block_sizes, by_part, tokens_in_text
 from pytest_flowbudget._provider.exchange import Reply, Tokens
 from pytest_flowbudget._provider.families import Rules, rules_for
-from pytest_flowbudget._provider.prompt import PARTS, Prompt
+from pytest_flowbudget._provider.prompt import Prompt
 
 
 class Reading(NamedTuple):
@@ -32,7 +32,7 @@ class Meter:
             return Reading(Tokens(), {})
         rules = self.rules(prompt.model)
         sizes = block_sizes(prompt, rules)
-        parts = _parts(prompt, sizes, request_overhead(prompt, rules))
+        parts = by_part(prompt, sizes, rules)
         estimate = sum(parts.values())
         scripted = (reply.tokens_input, reply.tokens_cache_read, reply.tokens_cache_write)
         if scripted == (None, None, None):
@@ -41,7 +41,7 @@ class Meter:
                 read -= read % rules.cache_step
         else:
             read, written = reply.tokens_cache_read or 0, reply.tokens_cache_write or 0
-            for_an_hour = written if prompt.caches_for_an_hour else 0
+            for_an_hour = written if prompt.long_lifetime == "1h" else 0
         uncached = reply.tokens_input
         if uncached is None:
             uncached = max(estimate - read - written, 0)
@@ -53,18 +53,6 @@ def is_cut_short(prompt: Prompt, reply: Reply) -> bool:
     """Only a scripted count can do that. An estimate may be too high."""
     count = max(reply.tokens_output or 0, reply.tokens_reasoning)
     return prompt.max_tokens is not None and count > prompt.max_tokens
-
-
-def _parts(prompt: Prompt, sizes: list[float], overhead: int) -> dict[str, int]:
-    """Rounded so that they add up to the rounded whole."""
-    exact = dict.fromkeys(PARTS, 0.0)
-    for block, size in zip(prompt.blocks, sizes, strict=True):
-        exact[block.part] += size
-    parts = {part: round(size) for part, size in exact.items()}
-    parts["messages"] += overhead
-    largest = max(parts, key=parts.__getitem__)
-    parts[largest] += round(sum(sizes) + overhead) - sum(parts.values())
-    return {part: size for part, size in parts.items() if size}
 
 
 def _output(prompt: Prompt, reply: Reply) -> tuple[int, int]:

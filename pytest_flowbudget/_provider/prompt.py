@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Kind = Literal["tool", "schema", "text", "result", "image", "file"]
-Lifetime = Literal["short", "1h"]
+# How long a breakpoint asks the cache to last, if not for the usual "short" time.
+LONG_LIFETIMES = ("1h", "12h")
 PARTS = ("system", "tools", "messages", "files")
 # What a vendor takes out of a request before the model reads it.
 _NOT_READ = re.compile(r"type|role|status|(.*_)?id|.*Id|.*[sS]ignature|.*(crypted|dacted).*|data")
@@ -22,9 +23,11 @@ class Block:
     role: str = ""
     opens_message: bool = False
     # A cache breakpoint at its end.
-    cache: Lifetime | None = None
+    cache: str | None = None
     # How closely the model is to look at an image or a file.
     detail: str = ""
+    # What the API sends beside it that lets the model spend more, as in `Prompt.options`.
+    options: tuple[tuple[str, Any], ...] = ()
     # Its size, where that is known and need not be estimated.
     tokens: int | None = None
 
@@ -49,7 +52,7 @@ class Prompt:
     # "auto", or "none", or what the model is made to call.
     tool_choice: str = "auto"
     # A breakpoint after the last block, and whether to have none but those that are marked.
-    cache_all: Lifetime | None = None
+    cache_all: str | None = None
     cache_marked_only: bool = False
     # Requests with different keys do not share a cache.
     cache_key: str = ""
@@ -61,6 +64,9 @@ class Prompt:
     hides_usage: bool = False
     # Chat Completions tells some models more about their tools than other APIs do.
     is_chat: bool = False
+
+    def __post_init__(self) -> None:
+        self.options.update(option for block in self.blocks for option in block.options)
 
     @property
     def max_tokens(self) -> int | None:
@@ -77,8 +83,9 @@ class Prompt:
         return "\n".join(b.text for b in self.blocks if b.part in ("system", "messages"))
 
     @property
-    def caches_for_an_hour(self) -> bool:
-        return "1h" in (self.cache_all, *(block.cache for block in self.blocks))
+    def long_lifetime(self) -> str | None:
+        asked = {self.cache_all, *(block.cache for block in self.blocks)}
+        return next((each for each in LONG_LIFETIMES if each in asked), None)
 
     @property
     def first_message(self) -> int:
@@ -99,12 +106,16 @@ def system(blocks: Iterable[Block]) -> Iterator[Block]:
     return (replace(block, role="system") for block in blocks)
 
 
-def marked(blocks: Iterable[Block], cache: Lifetime | None) -> list[Block]:
+def marked(blocks: Iterable[Block], cache: str | None) -> list[Block]:
     """With a breakpoint after the last, if `cache` is one."""
     listed = list(blocks)
     if cache and listed:
         listed[-1] = replace(listed[-1], cache=cache)
     return listed
+
+
+def cited(blocks: list[Block], is_cited: object) -> list[Block]:
+    return [replace(b, options=(("citations", True),)) for b in blocks] if is_cited else blocks
 
 
 def tool(name: object, description: object, parameters: object) -> Block:

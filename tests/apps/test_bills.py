@@ -213,7 +213,7 @@ def test_a_failed_request_writes_no_cache():
     ("request_", "tokens"),
     [
         (claude(tools=[SMALL_TOOL]), 556),
-        (claude(pdf(3)), 3 * 2300),
+        (claude(pdf(3)), 3 * 1570),
         (gpt(picture(256, "low")), 85),
         (gpt(picture(2048, "high")), 765),
         (gpt(picture(512, "high"), model="gpt-4o-mini"), 2833 + 5667),

@@ -29,9 +29,9 @@ EDITS = {
     },
 }
 SAID = {
-    "doubled": r"request \d: [\w-]+, input tokens \d+ -> \d+, (.*\n)+E +total: .*, \+[\d.]+%\)",
-    "dearer": r"request \d: [\w-]+ -> [\w-]+, input tokens \d+, ",
-    "extra": r"one request more: \d -> \d\nE +request \d is new: ",
+    "doubled": r"request \d \(\w+\.py:\d+ in \w+\): .*, input tokens .* \(system prompt \+\d+\)",
+    "dearer": r"request \d \(.*\): [\w-]+ -> [\w-]+, input tokens ",
+    "extra": r"one request more: \d -> \d\nE +request \d \(.*\) is new: ",
 }
 
 
@@ -61,21 +61,36 @@ def test_a_doubled_prompt_a_dearer_model_and_an_extra_call_fail_but_a_rewording_
     failures = re.findall(r"^test_\w+_(\w+)\.py:\d+: in (.*?)^[_-]{3}", ran.stdout, re.S | re.M)
     assert len(failures) == 9
     for edit, failure in failures:
-        assert re.search(r"\[- snapshot\]\nE +" + SAID[edit], failure), failure
+        assert re.search(r"\[- snapshot\]\nE +total: .*%\)\nE +" + SAID[edit], failure), failure
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGE.read_text("utf-8"), re.S | re.M)
+def blocks(language, page=PAGE):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+def without_times(text):
+    return re.sub(r"'It is .*", "", text)
 
 
 @pytest.mark.long
-def test_the_manuals_page_gives_the_output_that_it_shows(project):
+def test_the_manuals_pages_give_the_output_that_they_show(project):
     for block in blocks("python"):
         project.write(block.split()[1], block)
-    snapshot, failure = blocks("text")
+    snapshot, failure, diff = blocks("text")
+    project.env["ANTHROPIC_API_KEY"] = "placeholder"
     assert project.pytest("--snapshot-update").status == 0
-    assert snapshot in (project.path / "__snapshots__" / "test_triage.ambr").read_text()
+    assert snapshot in (project.path / "__snapshots__" / "test_chat.ambr").read_text()
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    for command in ("init --initial-branch=main", "add .", "commit --no-gpg-sign -m Record"):
+        assert project.run("git", *author, *command.split()).status == 0
 
-    app = project.path / "triage.py"
-    app.write_text(app.read_text().replace('"gpt-4o-mini"', '"gpt-4o"'))
-    assert failure in project.pytest("test_triage.py").stdout
+    (edit,) = re.findall(r'`("text": f.*?)`', PAGE.read_text("utf-8"))
+    app = project.path / "chat.py"
+    changed = app.read_text().replace('"text": HANDBOOK', edit)
+    app.write_text(changed.replace("import anthropic", "import anthropic, time"))
+    assert without_times(failure) in without_times(project.pytest("test_chat.py").stdout)
+    project.pytest("--snapshot-update")
+    assert f"$ flowbudget diff main\n{project.flowbudget('diff', 'main').stdout}" == diff
+
+    (example,) = blocks("python", PAGE.with_name("fake-provider.md"))
+    assert project.pytest(project.write(example.split()[1], example)).status == 0

@@ -147,7 +147,7 @@ def test_of_many_changes_the_dearest_are_shown_and_the_total_still_fits():
     said = compare(*([request(n * factor) for n in range(101, 121)] for factor in (1, 2)))
 
     assert (said[0][:6], len(said), said[-1]) == ("total:", 7, "and 15 more changes")
-    assert "input tokens 120 -> 240" in said[1]
+    assert "input tokens 120 -> 240" in said[5]
 
 
 def test_a_flows_failure_leaves_out_the_steps_within_the_tolerance():

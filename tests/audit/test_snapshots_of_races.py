@@ -7,8 +7,8 @@ import time
 import pytest
 from sample_journals import NOON, SONNET, audit
 
+from pytest_flowbudget._application.snapshots.extension import JournalExtension
 from pytest_flowbudget._audit.sources import read_entries
-from pytest_flowbudget._pytest.snapshots import JournalExtension
 from pytest_flowbudget.engine import Attempt, Engine
 
 __all__ = ["audit"]

@@ -12,8 +12,10 @@ from pytest_flowbudget._application.snapshots.lines import Line, figure
 from pytest_flowbudget._application.snapshots.tolerance import Tolerance
 from pytest_flowbudget._values.entries import is_number
 
-# What pins an alias: a date, a revision, or "latest". If the price differs, the dollars show it.
-_PIN = re.compile(r"([-@](\d{4}-?\d\d-?\d\d|\d{4}|00\d|latest)|(?<=-\d)-0)$")
+# What pins an alias: a region, a date or a revision. If the price differs, the dollars show it.
+_PIN = re.compile(
+    r"^(us|eu|apac|jp|au|global)\.|([-@](\d{4}-?\d\d-?\d\d|\d{4}|00\d|latest)|(?<=-\d)-0)$"
+)
 _MILLION = 1_000_000
 
 

@@ -38,7 +38,9 @@ def explain(
         requests = "one request" if abs(extra) == 1 else counted(abs(extra), "request")
         yield f"{requests} {'more' if extra > 0 else 'fewer'}: {len(old.lines)} -> {len(new.lines)}"
     is_cache_explained = False
-    for change in dearest_first(changes)[:_MOST_CHANGES]:
+    arrivals = {id(line): number for number, line in enumerate(new.lines)}
+    shown = dearest_first(changes)[:_MOST_CHANGES]
+    for change in sorted(shown, key=lambda each: arrivals.get(id(each.new), -1)):
         yield _describe(change, name_of)
         if has_lost_cache(change) and not is_cache_explained and (why := why_uncached(change.new)):
             is_cache_explained = True

@@ -57,7 +57,7 @@ def _first_difference(request: Request, other: Request, rules: Rules) -> str:
             here, there = (_excerpt(text, start) for _, text in (ours, theirs))
             return f"it first differs from {name} in its {part}: {here} was {there}"
         if ours != theirs:
-            return f"its tool choice, its thinking or the role of a message is not as in {name}"
+            return f"its tool choice, its thinking or its having images is not as in {name}"
     return f"it begins as {name} does, but no breakpoint is near the end of what they share"
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_flowbudget._provider.exchange import Answer, Event, Json
 from pytest_flowbudget._provider.incoming import Incoming, Rejected
-from pytest_flowbudget._provider.prompt import Lifetime, Prompt
+from pytest_flowbudget._provider.prompt import LONG_LIFETIMES, Prompt
 
 # Values that mean the same as leaving the option out, at every vendor.
 _NEUTRAL = {
@@ -21,9 +21,11 @@ _NEUTRAL = {
     "inference_geo": ("global",),
     "modalities": ("text",),
     "cache_ttl": ("30m",),
+    "completion_window": ("soonest",),
 }
-# The settings of a vendor's own tool that bear on its price. Others may hold a key, or a random id.
-_TOOL_SETTINGS = re.compile(r"max_.*|.*_size|size|quality|model|engine|memory_limit|.*_images")
+_SYNONYMS = {("service_tier", "fast"): "priority"}
+# Of a feature's settings, these and all numbers are compared. Others may hold a key or a random id.
+_PRICED_WORDS = re.compile(r"(size|quality|fidelity|model|engine|memory_limit|Offset)$")
 _MOST_CHOICES, _MOST_DIMENSIONS = 128, 16_384
 
 
@@ -100,36 +102,39 @@ def listed(value: Any) -> list[Any]:
 
 def read_options(body: Json, names: Mapping[str, str]) -> Json:
     """`names` goes from a path in the body to the option's common name."""
-    options = {}
+    options: Json = {}
     for path, name in names.items():
         value = at(body, path)
         if isinstance(value, list) and all(isinstance(each, str) for each in value):
             value = ",".join(value) or None
-        if isinstance(value, dict | list):
-            value = True if value else None
         if isinstance(value, str):
-            value = value.lower()
-        if value is not None and value not in _NEUTRAL.get(name, ()):
+            value = _SYNONYMS.get((name, value.lower()), value.lower())
+        if isinstance(value, dict | list):
+            options |= feature(name, value) if value else {}
+        elif value is not None and value not in _NEUTRAL.get(name, ()):
             options[name] = value
     if options.get("n", 1) not in range(1, _MOST_CHOICES + 1):
         raise Rejected(400, f"the number of choices is not from 1 to {_MOST_CHOICES}")
     return options
 
 
-def vendor_tool(name: str, settings: Any) -> Json:
-    """The options that stand for a tool which the vendor runs, and bills, itself."""
-    members = settings.items() if isinstance(settings, dict) else ()
-    return {name: True} | {
-        f"{name}.{key}": value
-        for key, value in members
-        if _TOOL_SETTINGS.fullmatch(key) and isinstance(value, str | int | float)
-    }
+def feature(name: str, settings: Any) -> Json:
+    """The options that stand for something that the vendor runs, such as a tool of its own."""
+    return {name: True} | dict(_priced_settings(name, settings))
 
 
-def lifetime(mark: Any) -> Lifetime | None:
+def _priced_settings(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _priced_settings(f"{path}.{key}", inner)
+    elif type(value) in (int, float) or (isinstance(value, str) and _PRICED_WORDS.search(path)):
+        yield path, value
+
+
+def lifetime(mark: Any) -> str | None:
     if not isinstance(mark, dict):
         return None
-    return "1h" if mark.get("ttl") == "1h" else "short"
+    return str(mark.get("ttl")) if mark.get("ttl") in LONG_LIFETIMES else "short"
 
 
 def vector_size(asked: Any, default: int) -> int:

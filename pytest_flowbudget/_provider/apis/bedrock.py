@@ -221,7 +221,7 @@ def _read_content(content: Any) -> list[Block]:
         if "cachePoint" in part:
             blocks = prompt.marked(blocks, lifetime(part["cachePoint"]))
         else:
-            blocks += _read_part(part)
+            blocks += prompt.cited(_read_part(part), at(part, "document.citations.enabled"))
     return blocks
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pytest_flowbudget._provider import prompt
 from pytest_flowbudget._provider.apis import openai
-from pytest_flowbudget._provider.apis.base import at, listed, read_options, vendor_tool
+from pytest_flowbudget._provider.apis.base import at, feature, listed, read_options
 from pytest_flowbudget._provider.exchange import Answer, Event, Json, Tokens
 from pytest_flowbudget._provider.incoming import Incoming
 from pytest_flowbudget._provider.prompt import Block, Prompt
@@ -35,11 +35,10 @@ class Chat(openai.OpenAi):
         options |= read_options(body, _OPTIONS)
         openai.read_plugins(body, options)
         if body.get("web_search_options") is not None:
-            options |= vendor_tool("web_search", body["web_search_options"])
+            options |= feature("web_search", body["web_search_options"])
         tools = listed(body.get("tools")) + listed(body.get("functions"))
         blocks = list(openai.read_tools(tools, options))
-        if schema := at(body, "response_format.json_schema.schema"):
-            blocks.append(Block("schema", prompt.as_json(schema)))
+        blocks += openai.read_schema(at(body, "response_format.json_schema"))
         for message in listed(body.get("messages")):
             blocks += _read_message(message)
         stream = bool(body.get("stream"))

@@ -147,7 +147,8 @@ def _read_parts(content: Any, detail: str) -> Iterator[Block]:
             source = f"data:{media.get('mimeType')};base64,{data}" if data else media["fileUri"]
             level = str(at(part, "mediaResolution.level") or detail).lower()
             level = level.removeprefix("media_resolution_")
-            yield Block("image" if is_image else "file", source, detail=level)
+            sampling = tuple(read_options(part, {"videoMetadata": "video"}).items())
+            yield Block("image" if is_image else "file", source, detail=level, options=sampling)
         elif call := part.get("functionCall"):
             yield prompt.tool_call(call["name"], call.get("args"))
         elif result := part.get("functionResponse"):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,11 +10,11 @@ from pytest_flowbudget._provider import prompt
 from pytest_flowbudget._provider.apis.base import (
     Api,
     at,
+    feature,
     lifetime,
     listed,
     model_in,
     read_options,
-    vendor_tool,
 )
 from pytest_flowbudget._provider.estimate import input_tokens
 from pytest_flowbudget._provider.exchange import Answer, Event, Json, Tokens
@@ -60,7 +61,8 @@ class Messages(Api):
 
     def read(self, incoming: Incoming, route: re.Match[str]) -> Prompt:
         body = incoming.body
-        return read_prompt(body, model_in(body), bool(body.get("stream")))
+        read = read_prompt(body, model_in(body), bool(body.get("stream")))
+        return replace(read, cache_key=incoming.headers.get("anthropic-workspace-id", ""))
 
     def body(self, answer: Answer) -> Json:
         reply = answer.reply
@@ -135,7 +137,10 @@ class MessagesOnVertex(Messages):
     addresses = {"ANTHROPIC_VERTEX_BASE_URL": "/@aiplatform.googleapis.com/v1"}
 
     def read(self, incoming: Incoming, route: re.Match[str]) -> Prompt:
-        return read_prompt(incoming.body, route[1], bool(incoming.body.get("stream")))
+        read = read_prompt(incoming.body, route[1], bool(incoming.body.get("stream")))
+        if "/locations/global/" not in incoming.path:
+            read.options["inference_geo"] = "regional"
+        return read
 
 
 def read_prompt(body: Json, model: str, stream: bool = False) -> Prompt:
@@ -147,7 +152,7 @@ def read_prompt(body: Json, model: str, stream: bool = False) -> Prompt:
         if examples := tool.get("input_examples"):
             block = Block("tool", block.text + prompt.as_json(examples))
         if tool.get("type") not in (None, "custom"):
-            options |= vendor_tool(tool["type"], tool)
+            options |= feature(tool["type"], tool)
         if tool.get("defer_loading"):
             deferred[tool.get("name")] = block
         else:
@@ -164,7 +169,8 @@ def read_prompt(body: Json, model: str, stream: bool = False) -> Prompt:
 
 def _read_content(content: Any, deferred: dict[str, Block]) -> Iterator[Block]:
     for part in listed(content):
-        yield from prompt.marked(_read_part(part, deferred), lifetime(at(part, "cache_control")))
+        blocks = prompt.cited(_read_part(part, deferred), at(part, "citations.enabled"))
+        yield from prompt.marked(blocks, lifetime(at(part, "cache_control")))
 
 
 def _read_part(part: Any, deferred: dict[str, Block]) -> list[Block]:

@@ -10,16 +10,16 @@ from pytest_flowbudget._provider import prompt
 from pytest_flowbudget._provider.apis.base import (
     Api,
     at,
+    feature,
     lifetime,
     listed,
     model_in,
     vector_size,
     vectors,
-    vendor_tool,
 )
 from pytest_flowbudget._provider.exchange import Answer, Json, Tokens
 from pytest_flowbudget._provider.incoming import Incoming
-from pytest_flowbudget._provider.prompt import Block, Lifetime, Prompt
+from pytest_flowbudget._provider.prompt import Block, Prompt
 
 CREATED = 1_767_225_600
 SHARED_OPTIONS = {
@@ -148,7 +148,7 @@ def _read_part(part: Any) -> Block:
     return prompt.other(part)
 
 
-def breakpoint_of(member: Any) -> Lifetime | None:
+def breakpoint_of(member: Any) -> str | None:
     """OpenAI's own mark, or Anthropic's, which gateways pass on."""
     return lifetime(at(member, "prompt_cache_breakpoint") or at(member, "cache_control"))
 
@@ -161,16 +161,21 @@ def read_tools(tools: Any, options: Json) -> Iterator[Block]:
         if kind == "namespace":
             yield from read_tools(tool.get("tools"), options)
         elif kind not in ("function", "custom"):
-            options |= vendor_tool(kind, tool)
+            options |= feature(kind, tool)
         elif not tool.get("defer_loading"):
             shape = own.get("parameters") or own.get("format")
             block = prompt.tool(own.get("name"), own.get("description"), shape)
             yield from prompt.marked([block], breakpoint_of(tool))
 
 
+def read_schema(output_format: Any) -> Iterator[Block]:
+    if schema := at(output_format, "schema"):
+        yield Block("schema", f"{output_format.get('name')}{prompt.as_json(schema)}")
+
+
 def read_plugins(body: Json, options: Json) -> None:
     for plugin in listed(body.get("plugins")):
-        options |= vendor_tool(f"plugin {plugin.get('id')}", plugin)
+        options |= feature(f"plugin {plugin.get('id')}", plugin)
 
 
 def cache_settings(body: Json) -> Json:

@@ -16,6 +16,7 @@ from pytest_flowbudget._provider.prompt import Block, Prompt
 _OPTIONS = openai.SHARED_OPTIONS | {
     "max_output_tokens": "max_tokens",
     "max_tool_calls": "max_tool_calls",
+    "background_options.completion_window": "completion_window",
     "text.verbosity": "verbosity",
     "context_management": "context_management",
     # The vendor keeps its text, so only a change of name or version can be seen.
@@ -37,8 +38,7 @@ class Responses(openai.OpenAi):
         options |= read_options(body, _OPTIONS)
         openai.read_plugins(body, options)
         blocks = list(openai.read_tools(body.get("tools"), options))
-        if schema := at(body, "text.format.schema"):
-            blocks.append(Block("schema", prompt.as_json(schema)))
+        blocks += openai.read_schema(at(body, "text.format"))
         blocks += prompt.system(openai.read_content(body.get("instructions") or None))
         for item in listed(body.get("input")) + listed(at(body, "prompt.variables")):
             blocks += _read_item(item, options)
