@@ -31,7 +31,7 @@ class Check:
 
     @property
     def id(self) -> str:
-        """The same for every implementation. Ids are public and never change."""
+        """The same for every implementation. It may change with a release."""
         return f"{self.file_name}::{self.name()}"
 
     @property

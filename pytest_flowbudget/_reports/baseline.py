@@ -103,9 +103,10 @@ class _Run:
             return "matches no check"
         if not self._is_fully_checked(line) or not self._broken.isdisjoint(line.requirements):
             return None
-        if not line.check:
+        if line.check not in self._checks:
             passed = (r for r in self._records.values() if r["outcome"] == "passed")
-            return "now holds" if any(line.key in r["requirements"] for r in passed) else None
+            held = {id for record in passed for id in record["requirements"]}
+            return "now holds" if held.issuperset(line.requirements) else None
         # Which checks show a fault, and under which name, may change with a release of the kit.
         in_use = (other for other in self.lines.values() if self._excused_by(other))
         if any(set(other.requirements) & set(line.requirements) for other in in_use):
@@ -148,16 +149,15 @@ class _Run:
         return _excused_by(line, record) if record else []
 
     def _deciding_checks(self, line: Line) -> list[str]:
-        """Any check of a kind may name any requirement that binds it."""
-        if line.check:
-            return [line.check] if line.check in self._checks else []
-        kinds = REQUIREMENTS[line.key].binds
+        """A line whose check is gone goes by its requirements, which any check may name."""
+        if line.check in self._checks:
+            return [line.check]
+        kinds = [kind for id in line.requirements for kind in REQUIREMENTS[id].binds]
         return [id for id, check in self._checks.items() if check.kind_for(kinds)]
 
     def _is_fully_checked(self, line: Line) -> bool:
-        by_chance = (
-            self._checks[line.check].is_generated if line.check else _BY_CHANCE in line.reason
-        )
+        check = self._checks.get(line.check or "")
+        by_chance = check.is_generated if check else _BY_CHANCE in line.reason
         records = map(self._records.get, self._deciding_checks(line))
         all_ran = all(record and record["outcome"] != "error" for record in records)
         return all_ran and (self._usual_examples or not by_chance)

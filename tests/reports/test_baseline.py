@@ -72,6 +72,24 @@ def test_a_line_of_format_1_lists_its_requirement_for_every_check(project):
     assert project.kit(FAULTY, USE, *FEW).status == 0
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_line_whose_check_is_gone_stands_for_its_requirement(project, version):
+    line = "test_gone.py::test_x[y]  tally.clear  # my words\n"
+    path = project.write("known.txt", f"# flowbudget baseline, format {version}\n{line}")
+    ran = project.kit(FAULTY, USE, *FEW)
+
+    assert (ran.status, ran.named("known_failure")) == (0, {"tally.clear"})
+    assert project.kit(FAULTY, USE, UPDATE, SHALLOW).status == 0
+    assert "\ntally.clear  # my words\n" in path.read_text()
+
+
+def test_a_line_whose_check_is_gone_is_stale_once_its_requirement_holds(project):
+    project.write("known.txt", "test_gone.py::test_x  tally.clear  # mended since")
+    ran = project.kit(source_of("TallyAdapter"), USE, SHALLOW)
+
+    assert (ran.status, "test_gone.py::test_x now holds" in ran.stdout) == (1, True)
+
+
 @pytest.mark.parametrize(
     ("listed", "findings", "excused"),
     [
