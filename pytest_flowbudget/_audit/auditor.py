@@ -120,7 +120,9 @@ class Auditor:
             or len(spend) > 4
             or "usage_unknown" in entry
         ):
-            self._spend.check(event, entry, file, line)
+            run.has_unknown_usage |= entry.get("usage_unknown") is True
+            if unbooked := self._spend.check(event, entry, file, line):
+                run.left_unbooked(unbooked, file, line)
         row = books.by_model.get(model) or books.row_of(label(model))
         row[0] += tokens_in
         row[1] += tokens_out

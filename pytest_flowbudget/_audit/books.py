@@ -42,7 +42,7 @@ class Books:
     def __init__(self) -> None:
         self.entries = self.runs = self.unfinished_runs = self.runs_without_limit = 0
         self.steps_without_spend = self.steps_with_unknown_usage = self.limits_passed = 0
-        self.steps_booked_too_low = 0
+        self.steps_booked_too_low = self.runs_with_unknown_total = 0
         self.has_overlap = False
         # tokens_input, tokens_output, microdollars, wallclock_ms, attempts.
         self.by_model: dict[str | None, list[int]] = {}
@@ -50,6 +50,7 @@ class Books:
         self.over_limit = Top(MOST_ROWS)
         # The days that may be over a limit, each with the run in which that was first seen.
         self.days_to_check: dict[Day, dict[str, tuple[Budget, Row]]] = {}
+        self.unbooked_by_day: dict[Day, Counter[str]] = {}
         self.findings: list[Row] = []
         self.finding_counts: Counter[str] = Counter()
         # Why a rule could not be judged, somewhere or everywhere.
@@ -68,22 +69,24 @@ class Books:
         known = model is None or model in self.by_model or len(self.by_model) < MOST_ROWS
         return self.by_model.setdefault(model if known else "(other models)", [0] * 5)
 
-    def note_totals(self, limit: Limit, totals: Sequence[int], place: Row) -> None:
-        """The last totals of a run or a day."""
-        spent = Amounts(*map(math.floor, totals))
+    def note_totals(self, limit: Limit, totals: Sequence[int], place: Row, unbooked: int) -> None:
+        """The last totals of a run or a day, and the microdollars that they are short by."""
+        spent = Amounts(*map(math.floor, totals)).plus(Amounts(microdollars=unbooked))
         for dimension in limit.crossed_by(spent):
             self.limits_passed += 1
             allowed, total = limit.amounts[dimension], spent.of(dimension)
             amounts: Row = {"limit": allowed, "spent": total, "over": total - allowed}
             if dimension == "dollars":
                 amounts = {key: amount / 1e6 for key, amount in amounts.items()}
+                amounts |= {"at_least": True} if unbooked else {}
             row = {"window": limit.window, "day": None, "dimension": dimension} | amounts | place
             self.over_limit.add((dimension == "dollars", total - allowed), row)
 
     def close_day(self, day: Day) -> None:
+        unbooked = self.unbooked_by_day.pop(day, Counter())
         for budget, place in self.days_to_check.pop(day, {}).values():
             totals = day.overnight.plus(Amounts(*day.totals_under(budget.key)))
-            self.note_totals(budget.boundary.limit, totals, place)
+            self.note_totals(budget.boundary.limit, totals, place, unbooked[budget.key])
 
     def as_json(self) -> Row:
         totals = Amounts(*(sum(row[index] for row in self.by_model.values()) for index in range(4)))
@@ -99,6 +102,7 @@ class Books:
             "run_count": self.runs,
             "unfinished_runs": self.unfinished_runs,
             "runs_without_limit": self.runs_without_limit,
+            "runs_with_unknown_total": self.runs_with_unknown_total,
             "steps_without_spend": self.steps_without_spend,
             "steps_with_unknown_usage": self.steps_with_unknown_usage,
             "steps_booked_too_low": self.steps_booked_too_low,

@@ -1,5 +1,6 @@
 """One run's events, put through the rules that the checks use."""
 
+from collections import Counter
 from typing import Any
 
 from pytest_flowbudget._audit.books import Books, Row, label
@@ -36,6 +37,9 @@ class AuditedRun:
         self.events: list[AttemptStarted | SpendBooked] | None = [] if budget is NO_BUDGET else None
         self.has_started = self.was_resumed = self.has_needs = self.has_overlapped = False
         self.lacks_spend = self.has_forgotten = self.has_ended = False
+        self.has_unknown_usage = False
+        # The microdollars that its steps cost, at the least, beyond what they booked.
+        self.unbooked = 0
         # What earlier runs spent, by this one's account.
         self.prior = NOTHING
         # The time of attempts that overlapped: what the gate's totals still have, and the rest.
@@ -116,6 +120,13 @@ class AuditedRun:
             window.doubt(Amounts(wallclock_ms=self.overlapped_ms), window.day)
             self.uncounted_ms, self.overlapped_ms = self.uncounted_ms + self.overlapped_ms, 0
 
+    def left_unbooked(self, microdollars: int, file: str, line: int) -> None:
+        """It counts against the limit, but not for the gate: the engine did not know of it."""
+        self.unbooked += microdollars
+        if (day := self.gate.window.day) and self.gate.window.is_by_day:
+            self.books.unbooked_by_day.setdefault(day, Counter())[self.budget.key] += microdollars
+            self.watch_the_day(file, line)
+
     def watch_the_day(self, file: str, line: int) -> None:
         if (day := self.gate.window.day) and self.gate.window.is_by_day:
             watched = self.books.days_to_check.setdefault(day, {})
@@ -178,12 +189,14 @@ class AuditedRun:
         budget = self.refused_under or self.budget
         if budget.limit is None or window.is_by_day and not window.day:
             books.runs_without_limit += 1
-        elif (
-            self.refused_under or not window.is_by_day and (self.gate.crossing or self.was_resumed)
-        ):
-            books.note_totals(
-                budget.limit, self.began.opening.plus(self.own_spend()), self._place()
-            )
+        else:
+            may_be_over = self.gate.crossing or self.was_resumed or self.unbooked
+            if self.refused_under or not window.is_by_day and may_be_over:
+                spent = self.began.opening.plus(self.own_spend())
+                books.note_totals(budget.limit, spent, self._place(), self.unbooked)
+            limits_usage = budget.limit.amounts.keys() - {"wallclock"}
+            if self.lacks_spend or self.has_unknown_usage and limits_usage:
+                books.runs_with_unknown_total += 1
         totals, opening = window.run_totals, self.began.opening
         rank = totals[2] - opening[2], totals[3] - opening[3] + self.uncounted_ms
         if rank > books.costliest_runs.bar:

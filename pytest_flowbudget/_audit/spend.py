@@ -1,11 +1,13 @@
 """Holding what a step.completed says it spent to the rules on shape and price."""
 
+import math
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
 from pytest_flowbudget._audit.books import Books
 from pytest_flowbudget._audit.envelope import ENVELOPE, Entry, Extras, Transcript
+from pytest_flowbudget._audit.list_prices import least_microdollars
 from pytest_flowbudget._rules.events import SpendBooked
 from pytest_flowbudget._rules.journal import exact_amounts
 from pytest_flowbudget._rules.spend import cached_tokens, is_rightly_priced, shape_flaw
@@ -31,8 +33,10 @@ class SpendChecker:
         if self._prices.grain == 1:
             self.whole_rates.update(self._prices.rates_per_grain)
 
-    def check(self, event: SpendBooked, entry: Entry, file: str, line: int) -> None:
+    def check(self, event: SpendBooked, entry: Entry, file: str, line: int) -> int:
+        """Returns how many microdollars, at the least, a list price shows to be unbooked."""
         extras, books, amounts = entry.get(ENVELOPE), self._books, event.amounts
+        unbooked = 0
         if event.spend is None or extras and extras.restated is None:
             books.steps_without_spend += 1
             why = "a step with no spend adds nothing, so the gate may have let it by"
@@ -44,11 +48,21 @@ class SpendChecker:
         else:
             books.steps_with_unknown_usage += entry.get("usage_unknown") is True
             flaws = [self._price_flaw(event, amounts, entry, extras)]
+            if unbooked := self._below_any_list_price(event.model, amounts):
+                books.steps_booked_too_low += 1
+                flaws = [flaws[0] or ("spend.dollars", _too_low(event.model, amounts, unbooked))]
             if extras:
                 flaws += self._envelope_flaws(extras, event.spend, amounts)
         for flaw in flaws:
             if flaw:
                 books.find(flaw[0], file, line, f"step {brief(event.step)} {flaw[1]}")
+        return unbooked
+
+    def _below_any_list_price(self, model: str | None, amounts: Amounts) -> int:
+        if model is None or self._were_given or model in self._prices:
+            return 0
+        least = least_microdollars(model, amounts.tokens_input, amounts.tokens_output) or 0
+        return max(least - math.ceil(amounts.microdollars), 0)
 
     def _price_flaw(
         self, event: SpendBooked, amounts: Amounts, entry: Entry, extras: Extras | None
@@ -72,7 +86,7 @@ class SpendChecker:
             problem = f"ran on {brief(model)}, which has no price, for {_shown(dollars)}"
             return "preflight.missing_price", problem
         else:
-            gaps["spend.dollars"] = f"no price is known for {brief(model)}; give --prices"
+            gaps["spend.dollars"] = f"no exact price is known for {brief(model)}; give --prices"
         return None
 
     def _cost_flaw(
@@ -119,6 +133,15 @@ class SpendChecker:
                 yield "spend.present", str(spend_flaw(extras.restated))
             elif requirement := disagreement(restated, amounts):
                 yield requirement, "has one cost in `budget` and another in `spend`"
+
+
+def _too_low(model: str | None, amounts: Amounts, unbooked: int) -> str:
+    used = f"{amounts.tokens_input:,} in and {amounts.tokens_output:,} out on {brief(model)}"
+    least = show("dollars", amounts.microdollars + unbooked)
+    return (
+        f"cost {show('dollars', amounts.microdollars)}, but {used} cost at least {least} "
+        "(at its list price, all cached and in a batch; see --prices)"
+    )
 
 
 def _left_out(transcript: Transcript, amounts: Amounts) -> str:

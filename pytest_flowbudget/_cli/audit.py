@@ -36,7 +36,8 @@ def main(options: argparse.Namespace) -> int:
     print(
         json.dumps(result, indent=2) if options.json else "\n".join(map(printable, _report(result)))
     )
-    return 1 if result["findings"] or options.fail_over_limit and result["over_limit"] else 0
+    may_be_over = result["over_limit"] or result["runs_with_unknown_total"]
+    return 1 if result["findings"] or options.fail_over_limit and may_be_over else 0
 
 
 def _read_budget(text: str) -> Budget:
@@ -108,15 +109,18 @@ def _limits_passed(result: dict[str, Any]) -> Iterator[str]:
         run = f"run {row['run_id']}" if row["run_id"] else "a run"
         who = f"the day {row['day']}" if row["day"] else run
         of_flow = f" of flow {brief(row['flow'])}" * bool(row["flow"])
+        over = f"at least {over}" if row.get("at_least") else over
         amounts = f"by {over}: {spent} against {limit} a {row['window']}"
         yield f"{who}{of_flow} ended over its limit {amounts} ({_place(row)})"
     if (more := result["over_limit_count"] - _MOST_ROWS) > 0:
         yield f"and {more:,} more, by less"
     if unknown := result["runs_without_limit"]:
         yield f"{counted(unknown, 'run')} with no limit to go by"
-    if not result["over_limit"] and unknown < result["run_count"]:
+    if untold := result["runs_with_unknown_total"]:
+        yield f"cannot tell whether {counted(untold, 'run')} passed a limit: some spend is unknown"
+    if not result["over_limit"] and unknown + untold < result["run_count"]:
         doubts = ("steps_without_spend", "steps_with_unknown_usage", "steps_booked_too_low")
-        by_whom = " by the others" * bool(unknown)
+        by_whom = " by the others" if unknown or untold else ""
         is_short = any(result[doubt] for doubt in doubts)
         yield f"no limit was passed{by_whom}" + ", but not all spend was booked" * is_short
 

@@ -65,10 +65,47 @@ def test_of_many_the_worst_come_first_and_all_are_counted(audit):
             ["1 run with no limit to go by", "no limit was passed by the others"],
         ),
         *(
-            (run(1, "$1/run", spend=spend), ["no limit was passed, but not all spend was booked"])
+            (
+                run(1, "$1/run", spend=spend),
+                ["cannot tell whether 1 run passed a limit: some spend is unknown"],
+            )
             for spend in (None, SPEND | {"dollars": "7.50"})
         ),
     ],
 )
 def test_it_claims_no_more_than_it_knows(audit, journal, said):
     assert audit(journal, as_text=True).stdout.split("\n\n")[0].splitlines() == said
+
+
+def on_gpt_4o(budget, dollars):
+    """Each step lists at $35, and costs $11.25 if it is all cached and in a batch."""
+    tokens = {"tokens_input": 10_000_000, "tokens_output": 1_000_000}
+    journal = run(3, budget, spend=SPEND | tokens | {"dollars": dollars})
+    return [entry | {"model": "gpt-4o"} if "model" in entry else entry for entry in journal]
+
+
+@pytest.mark.parametrize("budget", ["$1/run", "$1/day"])
+def test_less_than_any_discount_explains_is_a_wrong_price_and_counts_in_full(audit, budget):
+    ran = audit(on_gpt_4o(budget, 0.01))
+
+    assert (ran.status, ran.broken) == (1, ["spend.dollars"] * 3)
+    assert ran.over == [("dollars", 33.75, 32.75)]
+    assert (
+        "over its limit by at least $32.75" in audit(on_gpt_4o(budget, 0.01), as_text=True).stdout
+    )
+
+
+def test_what_a_discount_explains_is_no_finding(audit):
+    ran = audit(on_gpt_4o("$100/run", 11.25), options=["--fail-over-limit"])
+
+    assert (ran.status, ran.found, ran.over) == (0, [], [])
+
+
+@pytest.mark.parametrize("unknown", [{"spend": None}, {"usage_unknown": True}])
+def test_a_limit_that_it_cannot_judge_does_not_pass(audit, unknown):
+    journal = [e | unknown if "spend" in e else e for e in run(2, "$1/run", spend=costing(0))]
+    unlimited = [{name: v for name, v in entry.items() if name != "budget"} for entry in journal]
+
+    assert audit(journal, options=["--fail-over-limit"]).status == 1
+    assert audit(journal).status == 0
+    assert audit(unlimited, options=["--fail-over-limit"]).status == 0
