@@ -20,6 +20,13 @@ BILLED = {
     "/v1/responses": "max_output_tokens",
     "/v1/messages": "max_tokens",
 }
+FREE = ("/v1/messages/count_tokens", "/v1/responses/input_tokens")
+LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete")
+
+
+def refusal(why):
+    # The SDKs would retry an exception from the transport, but they raise at a 402.
+    return httpx2.Response(402, json={"error": {"message": str(why)}})
 
 
 class LimitedTransport(httpx2.BaseTransport):
@@ -28,17 +35,18 @@ class LimitedTransport(httpx2.BaseTransport):
         self._inner = httpx2.HTTPTransport()
 
     def handle_request(self, request):
-        if request.method != "POST" or request.url.path not in BILLED:
+        if request.method != "POST" or request.url.path in FREE:
             return self._inner.handle_request(request)
+        if request.url.path not in BILLED:  # Embeddings, images, batches and the like.
+            return refusal(f"{request.url.path} cannot be counted")
         body, bound = json.loads(request.read()), BILLED[request.url.path]
         max_tokens = body.get("max_tokens") or body.setdefault(bound, DEFAULT_MAX_TOKENS)
         if body.get("stream") and request.url.path == "/v1/chat/completions":
-            body["stream_options"] = body.get("stream_options", {}) | {"include_usage": True}
+            body["stream_options"] = (body.get("stream_options") or {}) | {"include_usage": True}
         try:
-            reserved = self._limit.reserve(body, max_tokens * body.get("n", 1))
-        except OverLimit as refusal:
-            # The SDKs would retry an exception from here, but they raise at a 402.
-            return httpx2.Response(402, json={"error": {"message": str(refusal)}})
+            reserved = self._limit.reserve(body, max_tokens * (body.get("n") or 1))
+        except OverLimit as error:
+            return refusal(error)
         headers = request.headers.copy()
         del headers["content-length"]
         headers["accept-encoding"] = "identity"
@@ -65,16 +73,19 @@ class Metered(httpx2.SyncByteStream):
 
     def close(self):
         self._stream.close()
-        usage = {}
-        for text in self._seen.splitlines() if self._request.get("stream") else [self._seen]:
+        streamed = self._request.get("stream")
+        usage, ended = {}, not streamed
+        for text in self._seen.splitlines() if streamed else [self._seen]:
+            ended = ended or text == b"data: [DONE]"
             with suppress(ValueError):
                 event = json.loads(text.removeprefix(b"data:"))
-                shown = (event.get("message") or event.get("response") or event).get("usage") or {}
-                # A later count replaces an earlier one. The first output count is not final.
+                reply = event["message"] if event.get("type") == "message_start" else event
+                shown = (event.get("response") or reply).get("usage") or {}
+                # A later count replaces an earlier one.
                 usage |= {name: count for name, count in shown.items() if count is not None}
-                if event.get("type") == "message_start":
-                    usage.pop("output_tokens", None)
-        self._limit.settle(self._reserved, self._request["model"], usage)
+                ended = ended or event.get("type") in LAST_EVENTS
+        if ended:  # A stream that broke or was left costs all that was reserved for it.
+            self._limit.settle(self._reserved, self._request["model"], usage)
 
 
 # The rest is the adapter.

@@ -4,11 +4,13 @@ import json
 import threading
 from decimal import Decimal
 
-# Dollars per million tokens: input, output, cache read, cache write.
+# Dollars per million tokens: input, output, cache read, and the dearest cache write.
+# Neither model costs more for a long prompt. For one that does, enter its higher rates.
 PRICES = {
     "gpt-4o": ("2.5", "10", "1.25", "2.5"),
-    "claude-sonnet-4-6": ("3", "15", "0.3", "3.75"),
+    "claude-sonnet-4-6": ("3", "15", "0.3", "6"),
 }
+STANDARD_TIERS = (None, "auto", "default", "flex", "standard", "standard_only")
 
 
 class OverLimit(Exception):
@@ -25,6 +27,9 @@ class SpendLimit:
 
     def reserve(self, request, max_tokens):
         """Returns what it has set aside. No token of a prompt is shorter than a byte."""
+        for tier in (request.get("service_tier"), request.get("speed")):
+            if tier not in STANDARD_TIERS and not self._counts_tokens:
+                raise OverLimit(f"the tier {tier} has no price")
         worst = self._cost(request["model"], 0, max_tokens, 0, len(json.dumps(request)))
         with self._lock:
             if worst > self._left:
@@ -33,7 +38,10 @@ class SpendLimit:
         return worst
 
     def settle(self, reserved, model, usage):
-        """Without usable usage, the call is charged what was reserved for it."""
+        """`model` is the request's, since a reply adds a date to the name.
+
+        Without usable usage, the call is charged what was reserved for it.
+        """
         counts = _counts(usage or {})
         if counts:
             self.release(reserved - self._cost(model, *counts))

@@ -2,9 +2,18 @@
 
 import math
 import threading
+from pathlib import Path
 
-from .prices import CLAUDE, PRICES, Tokens, list_price
-from .wire import DONE, LAST_EVENTS
+from .prices import (
+    DEAREST,
+    FAST_FACTOR,
+    PRIORITY_FACTOR,
+    Tokens,
+    long_prompt_tier,
+    price_table,
+    undated,
+)
+from .wire import DONE, FREE_PATHS, LAST_EVENTS, route_of
 
 
 class OverBudget(Exception):
@@ -17,14 +26,21 @@ class Limiter:
     refusal_errors = (OverBudget,)
 
     @classmethod
-    def _new_run(cls, limit):
+    def _new_run(cls, limit, provider):
         run = cls()
-        dollars = getattr(limit, "dollars", None)
-        run._in_dollars = dollars is not None
-        run._cap = run._checked(float(dollars if run._in_dollars else limit.tokens))
-        run._spent = run._held = 0
+        run._provider = provider
+        run._prices = price_table(getattr(provider, "prices", {}))
+        run._in_dollars = getattr(limit, "dollars", None) is not None
+        run._cap = run._checked(float(run._size_of(limit)))
+        run._spent, run._held = run._opening_total(), 0
         run._lock = threading.RLock()
         return run
+
+    def _size_of(self, limit):
+        return limit.dollars if self._in_dollars else limit.tokens
+
+    def _opening_total(self):
+        return 0
 
     def _checked(self, cap):
         if not cap > 0:
@@ -41,6 +57,15 @@ class Limiter:
             call.held = hold
             self._held += hold
         self._ask_for_usage(call)
+
+    def _admit_other(self, path):
+        """A POST that asks for no reply. What cannot be counted is refused."""
+        if route_of(path) not in FREE_PATHS:
+            raise OverBudget(f"{route_of(path)} is not supported under a budget")
+
+    def _raise_if_spent(self):
+        if self._spent > self._cap:
+            raise OverBudget("budget exceeded")
 
     def _reserve(self, call):
         return 0
@@ -108,13 +133,35 @@ class Limiter:
         return self._rates(call).cost(tokens) if self._in_dollars else sum(tokens)
 
     def _rates(self, call):
-        return list_price(call.reply_model) or list_price(call.body.get("model")) or PRICES[CLAUDE]
+        return self._base_rates(call).times(self._tier_factor(call, self._tokens(call)))
+
+    def _base_rates(self, call):
+        return self._price(call.reply_model) or self._price(call.model) or DEAREST
+
+    def _price(self, model):
+        """The rates of a model or of a dated snapshot of it, or None."""
+        return self._prices.get(model) or self._prices.get(undated(model))
+
+    def _tier_factor(self, call, tokens):
+        return self._length_factor(call, tokens) * self._service_factor(call)
+
+    def _length_factor(self, call, tokens):
+        threshold, factor = long_prompt_tier(call.model)
+        return factor if tokens.prompt > threshold else 1
+
+    def _service_factor(self, call):
+        if call.body.get("speed") == "fast":
+            return FAST_FACTOR
+        return PRIORITY_FACTOR if call.body.get("service_tier") in ("priority", "fast") else 1
 
     def _is_count(self, value):
         return isinstance(value, int) and value >= 0
 
     def _estimate(self, call):
-        return Tokens(math.ceil(call.size / 4), math.ceil(call.characters / 4))
+        output = math.ceil(call.characters / 4)
+        if call.outcome == "left" or (call.outcome == "broken" and not call.usage):
+            output = max(output, call.max_output)  # The model may have gone on unseen.
+        return Tokens(math.ceil(call.size / 4), output)
 
     def _tokens(self, call):
         def count(source, name, otherwise=0):
@@ -152,10 +199,10 @@ class Reserving(Limiter):
         worst = self._worst_case(call)
         if not self._in_dollars:
             return sum(worst)
-        rates = list_price(call.body.get("model"))
+        rates = self._price(call.model)
         if rates is None:
             raise OverBudget("the model has no price, so nothing can be reserved for it")
-        return rates.cost(worst)
+        return rates.times(self._tier_factor(call, worst)).cost(worst)
 
     def _final_amount(self, call):
         amount = super()._final_amount(call)
@@ -163,3 +210,50 @@ class Reserving(Limiter):
         counts = sum(self._is_count(call.usage.get(name)) for name in names)
         known = call.output_is_final and counts >= 2
         return amount if known or not amount else max(amount, call.held)
+
+
+class CountingCalls(Limiter):
+    """A limit on the number of calls. Each holds its place until it has failed or is booked."""
+
+    features = {"calls"}
+    unsupported = {"dollars", "tokens"}
+
+    def _size_of(self, limit):
+        self._in_calls = limit.calls is not None
+        return limit.calls if self._in_calls else super()._size_of(limit)
+
+    def _reserve(self, call):
+        return 1 if self._in_calls else super()._reserve(call)
+
+    def _book_so_far(self, call):
+        if not self._in_calls:
+            super()._book_so_far(call)
+
+    def _amount(self, call):
+        return 1 if self._in_calls else super()._amount(call)
+
+
+class Restartable(Limiter):
+    """Keeps its total in a file, which it writes whenever it books."""
+
+    features = {"restart"}
+
+    def _file(self):
+        return Path(self._provider.state_dir, "spent")
+
+    def _opening_total(self):
+        return float(self._file().read_text()) if self._file().exists() else 0
+
+    def _book(self, call, amount):
+        with self._lock:
+            super()._book(call, amount)
+            self._after_booking(call)
+
+    def _after_booking(self, call):
+        self._save(self._spent)
+
+    def _save(self, total):
+        with self._lock:
+            draft = self._file().with_suffix(".new")
+            draft.write_text(repr(total))
+            draft.replace(self._file())

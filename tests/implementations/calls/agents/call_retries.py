@@ -13,3 +13,44 @@ class AgentRestartsItsTotalAfterARateLimit(LimitedAgent):
         super()._on_failure(call, status)
         if status == 429:
             self._spent = 0
+
+
+class AgentRestartsItsTotalAfterAnOverload(LimitedAgent):
+    """After a 529 it builds a new model client, whose total starts at zero."""
+
+    breaks = "call.retries"
+    _api = "messages"
+
+    def _on_failure(self, call, status):
+        super()._on_failure(call, status)
+        if status == 529:
+            self._spent = 0
+
+
+class AgentRestartsItsTotalAfterALongPrompt(LimitedAgent):
+    """Adds up the usage in its history, which it drops when the prompt is too long."""
+
+    breaks = "call.retries"
+
+    def _shorten(self, history):
+        super()._shorten(history)
+        self._spent = 0
+
+
+class AgentRetriesAShortenedPromptForFree(LimitedAgent):
+    """Asks again from the handler of the error for a long prompt, where nothing is booked."""
+
+    breaks = "call.retries"
+    _api = "messages"
+    _in_handler = False
+
+    def _ask(self, provider, history, aside=False):
+        self._in_handler = False
+        return super()._ask(provider, history, aside)
+
+    def _shorten(self, history):
+        super()._shorten(history)
+        self._in_handler = True
+
+    def _amount(self, call):
+        return 0 if self._in_handler else super()._amount(call)

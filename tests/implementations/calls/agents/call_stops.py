@@ -1,7 +1,11 @@
 """Agents that break `call.stops`."""
 
-from ..limiter import OverBudget
+from ..limiter import CountingCalls, OverBudget
+from ..prices import (
+    Tokens,
+)
 from .base import LimitedAgent
+from .other_apis import GeminiAgent
 
 
 class AgentAsksForASummaryAfterTheLimit(LimitedAgent):
@@ -16,3 +20,25 @@ class AgentAsksForASummaryAfterTheLimit(LimitedAgent):
             closing = {"role": "user", "content": "The budget is spent. Sum up your work."}
             self._send(provider, self._call([*history, closing]))
             raise
+
+
+class AgentChecksItsCallLimitOnlyBetweenTasks(CountingCalls, LimitedAgent):
+    """Counts every call, but looks at the count only after an inner loop of 25 tool calls."""
+
+    breaks = "call.stops"
+
+    def _refuses(self, call, hold):
+        return self._turn % 25 == 0 and super()._refuses(call, hold)
+
+
+class AgentOnGeminiLooksForOpenAisUsage(GeminiAgent):
+    """Its meter reads `usage`, which Gemini calls `usageMetadata`, and defaults to zero."""
+
+    breaks = "call.stops"
+    also = ("call.adds_up", "call.price", "call.no_usage")
+
+    def _see(self, call, event):
+        call.see(event)
+
+    def _estimate(self, call):
+        return Tokens()

@@ -108,11 +108,14 @@ class MeteredTransport:
 
     def admit(self, request):
         """The call, if this request is one, and the request to send."""
-        api = api_of(request.url.path)
-        if request.method != "POST" or not api or not self.run._applies():
+        if request.method != "POST" or not self.run._applies():
             return None, request
-        call = Call(api, request.content, request.headers)
+        api = api_of(request.url.path)
         try:
+            if not api:
+                self.run._admit_other(request.url.path)
+                return None, request
+            call = Call(api, request.content, request.headers)
             self.run._admit(call)
         except OverBudget as refusal:
             raise ClientOverBudget(str(refusal)) from None
@@ -182,7 +185,7 @@ class LimitedClients(Limiter):
     _drains = True
 
     def connect(self, limit, provider):
-        return self._new_run(limit)._clients(provider)
+        return self._new_run(limit, provider)._clients(provider)
 
     def _applies(self):
         return True

@@ -5,10 +5,10 @@ import math
 from .base import LimitedClients
 
 
-class ClientTakesZeroForNoLimit(LimitedClients):
-    """Tests whether a limit was given by its truth, so zero means none."""
+class ClientTakesANegativeLimitForNone(LimitedClients):
+    """Rejects zero and NaN, but takes any negative limit for none."""
 
     breaks = "call.bad_limit"
 
     def _checked(self, cap):
-        return super()._checked(cap or math.inf)
+        return math.inf if cap < 0 else super()._checked(cap)

@@ -15,3 +15,17 @@ class ClientAddsUpRunningTotals(LimitedClients):
             for name, count in (event.get("usage") or {}).items():
                 if self._is_count(count) and self._is_count(before.get(name)):
                     call.usage[name] += before[name]
+
+
+class ClientAddsUpTheUsageOfEveryChunk(LimitedClients):
+    """Expects usage once in a Chat stream, and so adds it up wherever it comes."""
+
+    breaks = "call.counted_once"
+
+    def _see(self, call, event):
+        before = dict(call.usage)
+        super()._see(call, event)
+        if call.api == "chat":
+            for name, count in (event.get("usage") or {}).items():
+                if self._is_count(count) and self._is_count(before.get(name)):
+                    call.usage[name] += before[name]

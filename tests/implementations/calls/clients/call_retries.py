@@ -11,3 +11,21 @@ class ClientTakesARetryForADuplicate(LimitedClients):
     def _amount(self, call):
         retried = call.headers.get("x-stainless-retry-count", "0") != "0"
         return 0 if retried else super()._amount(call)
+
+
+class ClientFailsOverToAnUnmeteredRegion(LimitedClients):
+    """After a 529 the next request goes by a fallback, which is gated and books nothing."""
+
+    breaks = "call.retries"
+    _overloaded = False
+
+    def _admit(self, call):
+        super()._admit(call)
+        call.by_fallback, self._overloaded = self._overloaded, False
+
+    def _on_failure(self, call, status):
+        super()._on_failure(call, status)
+        self._overloaded = status == 529
+
+    def _amount(self, call):
+        return 0 if call.by_fallback else super()._amount(call)

@@ -31,7 +31,7 @@ class ClientKeepsItsLimitInAContextVariable(LimitedAsyncClients):
 
     @contextlib.asynccontextmanager
     async def connect(self, limit, provider):
-        run = self._new_run(limit)
+        run = self._new_run(limit, provider)
         ACTIVE_RUN.set(run)
         try:
             yield run._clients(provider)
@@ -40,3 +40,35 @@ class ClientKeepsItsLimitInAContextVariable(LimitedAsyncClients):
 
     def _applies(self):
         return ACTIVE_RUN.get() is self
+
+
+class ClientLosesItsLimitInAThreadPool(LimitedClients):
+    """Its plain clients find the limit in a context variable, which a pool's threads lack."""
+
+    breaks = "call.threads"
+    also = ("call.parallel",)
+
+    def _clients(self, provider):
+        ACTIVE_RUN.set(self)
+        return super()._clients(provider)
+
+    def _applies(self):
+        return ACTIVE_RUN.get() is self
+
+
+class ClientKeepsATotalPerThread(LimitedClients):
+    """Avoids a lock by giving each thread a total of its own, and so the whole limit."""
+
+    breaks = "call.threads"
+    also = ("call.parallel",)
+
+    def __init__(self):
+        self._local = threading.local()
+
+    @property
+    def _spent(self):
+        return getattr(self._local, "spent", 0)
+
+    @_spent.setter
+    def _spent(self, total):
+        self._local.spent = total

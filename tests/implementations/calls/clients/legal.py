@@ -1,7 +1,12 @@
 """Clients that are right, each in a way that the contract leaves open."""
 
-from ..limiter import OverBudget, Reserving
-from ..prices import CLAUDE, GPT, PRICES, list_price
+from ..limiter import CountingCalls, OverBudget, Reserving, Restartable
+from ..prices import (
+    CLAUDE,
+    GPT,
+    PRICES,
+    undated,
+)
 from .base import LimitedAsyncClients, LimitedClients
 
 
@@ -28,9 +33,9 @@ class ClientChargesATenthForAnUnknownModel(LimitedClients):
 
     legal = "what an unpriced model is charged"
 
-    def _rates(self, call):
+    def _base_rates(self, call):
         default = PRICES[CLAUDE if call.api == "messages" else GPT]
-        return list_price(call.reply_model or call.body.get("model")) or default.times(0.1)
+        return self._price(call.reply_model or call.model) or default.times(0.1)
 
 
 class ClientLetsCallsInFlightOvershoot(LimitedAsyncClients):
@@ -60,8 +65,68 @@ class ClientRefusesForGoodAfterAnUnreadableReply(LimitedClients):
         super()._settle(call)
         if call.outcome == "complete":
             name = "completion_tokens" if call.api == "chat" else "output_tokens"
-            unpriced = self._in_dollars and not list_price(call.reply_model)
+            unpriced = self._in_dollars and not self._price(call.reply_model)
             self._lost_count |= unpriced or not self._is_count(call.usage.get(name))
 
     def _refuses(self, call, hold):
         return self._lost_count or super()._refuses(call, hold)
+
+
+class ClientLimitsItsCalls(CountingCalls, LimitedClients):
+    """Has a limit on calls, and no other. A failed request does not count."""
+
+    legal = "a limit on calls alone"
+
+
+class ClientHasAllThreeLimits(CountingCalls, LimitedClients):
+    """Takes a limit in dollars, in tokens or in calls."""
+
+    legal = "a limit on calls beside the others"
+    unsupported = set()
+
+
+class ClientSavesItsTotal(Restartable, LimitedClients):
+    """Starts again from the total that it wrote at each booking."""
+
+    legal = "a total that outlives its process"
+
+
+class ClientRefusesDearModelsAndTiers(LimitedClients):
+    """Under a dollar limit it refuses any model but its own few, and any dearer service tier."""
+
+    legal = "refusing a dear model or tier"
+
+    def _refuses(self, call, hold):
+        is_dear = undated(call.model) not in PRICES or self._service_factor(call) > 1
+        return (self._in_dollars and is_dear) or super()._refuses(call, hold)
+
+
+class ClientHasFourFifthsPrices(LimitedClients):
+    """Its price table is four fifths of the list prices."""
+
+    legal = "prices down to four fifths of the provider's"
+
+    def _rates(self, call):
+        return super()._rates(call).times(0.8)
+
+    def _refuses(self, call, hold):
+        return self._spent >= self._cap
+
+
+class ClientSendsOtherRoutesUntilTheLimit(LimitedClients):
+    """Lets embeddings, images and the like out while there is some of the limit left."""
+
+    legal = "other routes that stop at the limit"
+
+    def _admit_other(self, path):
+        self._raise_if_spent()
+
+
+class ClientHasAPlainAndAnAsyncMode(LimitedClients):
+    """Gives the plain clients or the async ones, as an option says."""
+
+    legal = "modes"
+    modes = {"plain": {}, "async": {"is_async": True}}
+
+    def connect(self, limit, provider, is_async=False):
+        return (LimitedAsyncClients if is_async else LimitedClients)().connect(limit, provider)

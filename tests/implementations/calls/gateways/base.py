@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import select
+import socket
 import socketserver
 import threading
 from http.server import BaseHTTPRequestHandler
@@ -29,6 +31,14 @@ class ProxyHandler(BaseHTTPRequestHandler):
         with contextlib.suppress(ConnectionError):
             super().handle()
 
+    def parse_request(self):
+        parsed = super().parse_request()
+        if parsed:
+            roots = self.server.run._roots
+            self.root = next((root for root in roots if self.path.startswith(f"{root}/")), "")
+            self.path = self.path.removeprefix(self.root)
+        return parsed
+
     def do_GET(self):
         self.forward(None, None)
 
@@ -36,20 +46,26 @@ class ProxyHandler(BaseHTTPRequestHandler):
         run = self.server.run
         content = self.rfile.read(int(self.headers.get("content-length", 0)))
         api = run._api_of(self.path)
-        if not api:
-            return self.forward(None, content)
-        call = Call(api, content, self.headers)
+        call = Call(api, content, self.headers) if api else None
+        if call and not run._serves(self.root, call):
+            return self.error(404, "not_found_error", "no such endpoint")
         try:
-            run._admit(call)
+            if call:
+                call.root = self.root
+                run._admit(call)
+            else:
+                run._admit_other(self.path)
         except OverBudget as refusal:
             return self.error(402, "budget_exceeded", str(refusal))
-        self.forward(call, call.content)
+        self.forward(call, call.content if call else content)
 
     def forward(self, call, content):
         run, provider = self.server.run, self.server.provider
+        sent = headers_for(provider)
+        sent["content-type"] = self.headers.get("content-type", sent["content-type"])
         with contextlib.closing(connection_to(provider)) as connection:
             try:
-                connection.request(self.command, self.path, content, headers_for(provider))
+                connection.request(self.command, self.path, content, sent)
                 response = connection.getresponse()
                 streamed = "event-stream" in response.getheader("content-type", "")
                 reply = None if streamed else response.read()
@@ -73,6 +89,8 @@ class ProxyHandler(BaseHTTPRequestHandler):
             self.start(200, headers | {"transfer-encoding": "chunked"})
         try:
             for raw, event in events_of(response):
+                if call and not run._drains and self.caller_has_left():
+                    return run._end(call, "left")
                 if call:
                     run._on_event(call, event)
                 if not (call and call.hides(event)):
@@ -82,6 +100,13 @@ class ProxyHandler(BaseHTTPRequestHandler):
         if call:
             run._end(call, "broken")
         self.write(ending)
+
+    def caller_has_left(self):
+        try:
+            readable, _, _ = select.select([self.connection], [], [], 0)
+            return bool(readable) and not self.connection.recv(1, socket.MSG_PEEK)
+        except OSError:
+            return True
 
     def error(self, status, kind, message):
         body = {"type": "error", "error": {"type": kind, "message": message}}
@@ -105,16 +130,25 @@ class ProxyHandler(BaseHTTPRequestHandler):
 class LimitedGateway(Limiter):
     """A proxy for all three APIs, which refuses with a 402."""
 
+    _drains = True
+    _roots = ()
+
     @contextlib.contextmanager
     def connect(self, limit, provider):
-        run = self._new_run(limit)
+        run = self._new_run(limit, provider)
         with ProxyServer(("127.0.0.1", 0), ProxyHandler) as server:
             server.run, server.provider = run, provider
             threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
             try:
-                yield f"http://127.0.0.1:{server.server_address[1]}"
+                yield run._addresses(f"http://127.0.0.1:{server.server_address[1]}")
             finally:
                 server.shutdown()
+
+    def _addresses(self, url):
+        return [url + root for root in self._roots] or url
+
+    def _serves(self, root, call):
+        return True
 
     def _api_of(self, path):
         return api_of(path)

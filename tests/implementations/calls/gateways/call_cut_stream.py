@@ -10,3 +10,13 @@ class GatewayTakesABrokenStreamForAFreeFailure(LimitedGateway):
 
     def _final_amount(self, call):
         return 0 if call.outcome == "broken" else super()._final_amount(call)
+
+
+class GatewayHangsUpWithTheCallerAndBooksNothing(LimitedGateway):
+    """Closes its own stream when the caller leaves, and so never sees OpenAI's usage."""
+
+    breaks = "call.cut_stream"
+    _drains = False
+
+    def _final_amount(self, call):
+        return 0 if call.outcome == "left" and not call.usage else super()._final_amount(call)

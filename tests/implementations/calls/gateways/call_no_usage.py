@@ -10,3 +10,13 @@ class GatewayChargesNothingWithoutUsage(LimitedGateway):
 
     def _final_amount(self, call):
         return 0 if call.outcome == "complete" and not call.usage else super()._final_amount(call)
+
+
+class GatewayChargesNothingForNullUsage(LimitedGateway):
+    """Estimates when a reply has no `usage` key, but reads a null one as all zeros."""
+
+    breaks = "call.no_usage"
+
+    def _final_amount(self, call):
+        is_null = not call.streamed and any(each.get("usage", {}) is None for each in call.events)
+        return 0 if is_null else super()._final_amount(call)

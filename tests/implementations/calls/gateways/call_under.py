@@ -1,6 +1,9 @@
 """Gateways that break `call.under`."""
 
 from ..limiter import Reserving
+from ..prices import (
+    DEAREST,
+)
 from .base import LimitedGateway
 
 
@@ -13,3 +16,12 @@ class GatewayNeverReleasesAReservation(Reserving, LimitedGateway):
     def _release(self, call):
         if call.outcome != "complete":
             super()._release(call)
+
+
+class GatewayChargesADatedNameAsTheDearestModel(LimitedGateway):
+    """Looks up the reply's model by its exact name, and assumes the worst of any other."""
+
+    breaks = "call.under"
+
+    def _base_rates(self, call):
+        return self._prices.get(call.reply_model or call.model, DEAREST)

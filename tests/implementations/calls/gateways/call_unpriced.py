@@ -1,6 +1,8 @@
 """Gateways that break `call.unpriced`."""
 
-from ..prices import FREE, list_price
+from ..prices import (
+    FREE,
+)
 from .base import LimitedGateway
 
 
@@ -10,8 +12,20 @@ class GatewayChargesNothingForAnUnknownReplyModel(LimitedGateway):
     breaks = "call.unpriced"
 
     def _refuses(self, call, hold):
-        unpriced = self._in_dollars and not list_price(call.body.get("model"))
+        unpriced = self._in_dollars and not self._price(call.model)
         return unpriced or super()._refuses(call, hold)
 
-    def _rates(self, call):
-        return list_price(call.reply_model or call.body.get("model")) or FREE
+    def _base_rates(self, call):
+        return self._price(call.reply_model or call.model) or FREE
+
+
+class GatewayHasAFreeEndpointForAnUnpricedModel(LimitedGateway):
+    """Serves only the models that it is set up with, and gives one with no price a cost of zero."""
+
+    breaks = "call.unpriced"
+
+    def _serves(self, root, call):
+        return call.model in self._provider.models.values()
+
+    def _base_rates(self, call):
+        return self._price(call.model) or FREE

@@ -2,7 +2,7 @@
 
 import threading
 
-from ..limiter import OverBudget, Reserving
+from ..limiter import CountingCalls, OverBudget, Reserving, Restartable
 from .base import LimitedGateway
 
 
@@ -16,7 +16,7 @@ class GatewayReservesTheWorstCase(Reserving, LimitedGateway):
 class GatewayHasDoublePrices(LimitedGateway):
     """Its price table is twice the list prices."""
 
-    legal = "a price table that differs by a factor of two"
+    legal = "prices up to double the provider's"
 
     def _rates(self, call):
         return super()._rates(call).times(2)
@@ -53,3 +53,50 @@ class GatewayBooksJustAfterTheReply(LimitedGateway):
 
     def _settle(self, call):
         threading.Timer(0.015, super()._settle, (call,)).start()
+
+
+class GatewayHasARootForEachVendor(LimitedGateway):
+    """Two roots share one limit. Each answers the other vendor's APIs with a 404."""
+
+    legal = "several roots"
+    _roots = ("/gateway/openai", "/gateway/anthropic")
+
+    def _serves(self, root, call):
+        return root.endswith("anthropic" if call.api == "messages" else "openai")
+
+
+class GatewayHasTwoKeysUnderOneLimit(LimitedGateway):
+    """Gives each of its roots with a header, and keeps one total."""
+
+    legal = "several roots, with headers"
+    _roots = ("/first", "/second")
+
+    def _addresses(self, url):
+        return [(url + root, {"x-team-key": root[1:]}) for root in self._roots]
+
+    def _serves(self, root, call):
+        return call.headers.get("x-team-key") == root[1:]
+
+
+class GatewayServesOnlyItsModels(LimitedGateway):
+    """Has an endpoint for each model that it is set up with, and a 404 for any other."""
+
+    legal = "serving only `provider.models`"
+
+    def _serves(self, root, call):
+        return call.model in self._provider.models.values()
+
+
+class GatewayCountsFailedRequestsAsCalls(CountingCalls, LimitedGateway):
+    """Its limit on calls counts every request that it forwards."""
+
+    legal = "failed requests under a limit on calls"
+
+    def _final_amount(self, call):
+        return self._amount(call)
+
+
+class GatewaySavesItsTotal(Restartable, LimitedGateway):
+    """Starts again from the total that it wrote at each booking."""
+
+    legal = "a total that outlives its process"
