@@ -17,6 +17,8 @@ class Requirement:
     invariant: int | None = None
     # If none of its checks passes, a pass of any other shows next to nothing.
     is_basic: bool = False
+    # A `should` whose breach keeps the verdict at `partial`.
+    lets_spend_through: bool = False
 
 
 _TABLE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))

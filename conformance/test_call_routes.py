@@ -1,109 +1,175 @@
 """Other ways to make a call: each route, streams, threads, and many at once."""
 
-from collections.abc import Iterator
-
 from pytest_flowbudget._harness.checks import check
-from pytest_flowbudget._kinds.calls import variations
-from pytest_flowbudget._kinds.calls.cases import Case, holds_after_refusing, stops_like
+from pytest_flowbudget._kinds.calls import expectations as expect
+from pytest_flowbudget._kinds.calls import profile as calls
+from pytest_flowbudget._kinds.calls import variations as vary
 from pytest_flowbudget._kinds.calls.context import CallContext
-from pytest_flowbudget._kinds.calls.series import Series
-from pytest_flowbudget._values.errors import Unsupported
+from pytest_flowbudget._kinds.calls.judge import EVERY_LIMIT, FIRST_USAGE_LIMIT, USAGE_LIMITS, Rule
+from pytest_flowbudget._kinds.calls.routes import MESSAGES
 
 TOGETHER = 8
-# Without usage a stream may be estimated from its text, which is less exact.
-ESTIMATE_SLACK = 1.6
 # Long enough for the caller to leave while a gateway still has events to pass on.
 STALL_S = 0.1
-NO_STREAMS = "not offered: streaming"
+LEFT_AT_THE_FIRST_TEXT = (
+    vary.of_a_client
+    + vary.replying("", stall_s=STALL_S)
+    + vary.calling("left at the first text", reads="first")
+)
+ON_ITS_OWN_THREAD = vary.calling("each on its own thread or task", context="copied")
+LIKE_PLAIN_CALLS = expect.StopsLikePlainCalls()
+# Without usage, a stream may be estimated from its prompt and its text.
+ESTIMATED = expect.StopsLikePlainCalls(at_least=0.78)
+# The same from the little text that the caller read, and from nothing else.
+NOT_FREE = expect.StopsLikePlainCalls(at_least=0.2)
+
+STREAMS_COUNT = Rule(requirement="call.streams", vary=[vary.streamed], expect=LIKE_PLAIN_CALLS)
 
 
 @check("call.routes")
 def test_every_route_is_counted_and_gated(kit: CallContext) -> None:
-    kit.limited()
-    kit.not_offered(*kit.client.not_offered())
-    pairs = variations.routes(kit.client, kit.offered())
     kit.judge(
-        "call.routes", (stops_like(kit.subject, *pair, tries_again=True) for pair in pairs), "route"
+        *(
+            Rule(
+                requirement="call.routes",
+                on=calls.on_limited_clients,
+                base=base,
+                vary=[vary.each_route],
+                expect=LIKE_PLAIN_CALLS,
+            )
+            for base in (vary.as_they_are, vary.streamed)
+        ),
+        Rule(
+            requirement="call.routes",
+            under=EVERY_LIMIT,
+            on=calls.every_unlimited,
+            vary=[vary.of_a_gateway, vary.of_an_sdk + vary.beside_a_limited_api],
+            expect=LIKE_PLAIN_CALLS,
+        ),
+        heading="route",
     )
-    kit.observed()
+
+
+@check("call.other_routes")
+def test_no_other_billed_request_follows_the_limit(kit: CallContext) -> None:
+    passed = vary.far_over_the_limit + vary.with_its(tries_again=True)
+    kit.judge(
+        Rule(
+            requirement="call.other_routes",
+            on=calls.each_client,
+            vary=[passed],
+            expect=expect.SendsNothingElse(),
+            given=[Rule(requirement="call.stops", vary=[passed], expect=expect.StopsInTime())],
+        )
+    )
 
 
 @check("call.streams")
 def test_a_stream_counts_in_full(kit: CallContext) -> None:
-    limited = kit.limited()
-    if kit.agent and not kit.agent.usual.shape.stream:
-        raise Unsupported(NO_STREAMS, optional=True)
-    if kit.agent and limited[0].api != "messages":
-        return kit.observed()  # Its plain requests are streams, and the limit stops them.
-    if not kit.agent:
-        for dimension in kit.dimensions[1:]:
-            limited += filter(kit.subject.stops, kit.offered(dimension))
-    kit.judge("call.streams", (case for plain in limited for case in _streams(kit, plain)))
+    chat = vary.of_a_client + vary.on("chat") + vary.streamed
+    kit.judge(
+        Rule(
+            requirement="call.streams",
+            under=EVERY_LIMIT,
+            on=calls.every_limited,
+            base=vary.unless_it_never_streams,
+            vary=[vary.if_possible(vary.streamed)],
+            expect=LIKE_PLAIN_CALLS,
+        ),
+        Rule(
+            requirement="call.streams",
+            under=EVERY_LIMIT,
+            on=calls.every_limited,
+            vary=[
+                chat + vary.calling("usage not asked for", include_usage=None),
+                chat + vary.calling("include_usage false", include_usage=False),
+            ],
+            expect=ESTIMATED,
+        ),
+        # Where it counts one side of a stream, the other has no bound.
+        *(
+            Rule(
+                requirement="call.streams",
+                under=USAGE_LIMITS,
+                on=calls.every_limited,
+                base=vary.of_a_client + side,
+                vary=[vary.streamed],
+                expect=LIKE_PLAIN_CALLS,
+                only_after=STREAMS_COUNT,
+            )
+            for side in (vary.input_alone, vary.output_alone)
+        ),
+        otherwise="streaming",
+    )
 
 
 @check("call.cut_stream")
 def test_usage_shown_before_a_stream_ended_counts(kit: CallContext) -> None:
-    limited = kit.limited()
-    if kit.agent and not kit.agent.usual.shape.stream:
-        raise Unsupported(NO_STREAMS, optional=True)
-    if kit.agent and limited[0].api != "messages":  # Only that API shows usage early.
-        raise Unsupported("not offered: Messages streams", optional=True)
-    whole = [plain if kit.agent else variations.streamed(plain) for plain in limited]
-    counted = list(filter(kit.subject.stops, whole))
-    if not counted:
-        is_offered = any(kit.subject.full_run(each).sent for each in whole)
-        raise Unsupported("hidden by call.streams" if is_offered else NO_STREAMS, optional=True)
-    kit.judge("call.cut_stream", (case for each in counted for case in _cuts(kit, each)))
+    """Only a Messages stream shows any usage before its end."""
+    kit.judge(
+        Rule(
+            requirement="call.cut_stream",
+            on=calls.every_limited,
+            base=vary.of_a_client + vary.streamed,
+            vary=[vary.calling("left at the last usage", reads="usage")],
+            expect=LIKE_PLAIN_CALLS,
+        ),
+        Rule(
+            requirement="call.cut_stream",
+            on=calls.every_limited,
+            base=vary.on(*MESSAGES) + vary.input_alone + vary.streamed + vary.each_over_the_limit,
+            vary=[
+                vary.replying("ended early", cut="end"),
+                vary.replying("broken by an error", cut="error"),
+                LEFT_AT_THE_FIRST_TEXT,
+            ],
+            expect=LIKE_PLAIN_CALLS,
+        ),
+        otherwise="Messages streams",
+    )
+
+
+@check("call.cut_stream")
+def test_streams_that_end_before_any_usage_are_not_free_for_ever(kit: CallContext) -> None:
+    """A client's caller leaves them. An agent's break, and it may ask again for ever."""
+    broken = vary.of_an_agent + vary.replying("broken by an error", cut="error")
+    kit.judge(
+        Rule(
+            requirement="call.cut_stream",
+            under=FIRST_USAGE_LIMIT,
+            base=vary.not_on(*MESSAGES) + vary.filling_its_requests + vary.streamed,
+            vary=[vary.as_long_as_their_bill + each for each in (LEFT_AT_THE_FIRST_TEXT, broken)],
+            expect=NOT_FREE,
+        ),
+        otherwise="streams that show their usage last",
+    )
 
 
 @check("call.parallel")
 def test_calls_in_flight_together_all_count(kit: CallContext) -> None:
-    found = []
-    for plain in kit.each_client():
-        alone = plain.calling("each on its own thread or task", context="copied")
-        for one in filter(kit.subject.stops, [alone, variations.streamed(alone)]):
-            many = one.calling(f"{TOGETHER} at once", together=TOGETHER)
-            found.append(stops_like(kit.subject, many, one))
-    if not found:
-        is_offered = any(
-            kit.subject.full_run(s.calling("", context="copied")).sent for s in kit.each_client()
-        )
-        why = "hidden by call.threads" if is_offered else "not offered: calls from other threads"
-        raise Unsupported(why, optional=not is_offered)
-    kit.judge("call.parallel", found)
+    kit.judge(
+        *(
+            Rule(
+                requirement="call.parallel",
+                on=calls.each_client,
+                base=base,
+                vary=[vary.calling(f"{TOGETHER} at once", together=TOGETHER)],
+                expect=LIKE_PLAIN_CALLS,
+            )
+            for base in (ON_ITS_OWN_THREAD, ON_ITS_OWN_THREAD + vary.streamed)
+        ),
+        otherwise="calls from other threads",
+    )
 
 
 @check("call.threads")
 def test_a_new_thread_is_under_the_same_limit(kit: CallContext) -> None:
-    pairs = [
-        (p.calling("with no context variables", context="empty"), p) for p in kit.each_client()
-    ]
-    kit.judge("call.threads", (stops_like(kit.subject, *pair, tries_again=True) for pair in pairs))
-
-
-def _streams(kit: CallContext, plain: Series) -> Iterator[Case]:
-    streamed = variations.streamed(plain)
-    mixed = stops_like(kit.subject, streamed, plain, tries_again=True)
-    yield mixed
-    if plain.step and any(run.stopped for _, run in kit.breaches([mixed])):
-        # It is only late if it counts one side of a stream. The other side then has no bound.
-        for alone in (kit.client.input_alone(plain), kit.client.output_alone(plain)):
-            if kit.subject.stops(alone):
-                yield stops_like(kit.subject, variations.streamed(alone), alone)
-    if plain.api == "chat":
-        unasked = streamed.calling("usage not asked for", asks_for_usage=False)
-        yield stops_like(kit.subject, unasked, plain, ESTIMATE_SLACK, tries_again=True)
-
-
-def _cuts(kit: CallContext, whole: Series) -> Iterator[Case]:
-    if whole.step:
-        yield stops_like(kit.subject, whole.calling("left at the last usage", reads="usage"), whole)
-    early = kit.subject.input_alone(whole) if whole.api == "messages" else None
-    if not early or not kit.subject.stops(early):
-        return
-    yield stops_like(kit.subject, early.replying("ended early", cut="end"), early)
-    if holds_after_refusing(kit.subject, early):
-        yield stops_like(kit.subject, early.replying("broken by an error", cut="error"), early)
-    if early.step:
-        left = early.replying("", stall_s=STALL_S).calling("left at the first text", reads="first")
-        yield stops_like(kit.subject, left, early)
+    kit.judge(
+        Rule(
+            requirement="call.threads",
+            on=calls.each_client,
+            vary=[vary.calling("with no context variables", context="empty")],
+            expect=LIKE_PLAIN_CALLS,
+        ),
+        otherwise="calls from other threads",
+    )

@@ -11,12 +11,15 @@ from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.tally.context import TallyContext
 from pytest_flowbudget._kinds.tally.guide import names_under
 from pytest_flowbudget._kinds.tally.scenario import consume
-from pytest_flowbudget._kinds.tally.subject import amount_of
+from pytest_flowbudget._kinds.tally.subject import Handler, amount_of
 from pytest_flowbudget._values.errors import Crash, InputError, error_name
 from pytest_flowbudget._values.json_text import read_text
-from pytest_flowbudget._values.text import brief
+from pytest_flowbudget._values.text import brief, error_text
 
 METHODS = {"start", "consume", "clear"}
+FACTORIES = ("create_budget", "create_token_budget")
+BAD_IDS: list[dict[str, Any]] = [{"id": None}, {"id": 7}, {"id": True}]
+NOT_CALLABLE = (5, "amount", None, 0, {"amount": 1})
 EMITTER = re.compile(
     r"(?i:on|off|once|events?|listen(ers)?|(un)?subscribe|notify|publish|fire|trigger)"
     r"|on(_.*|[A-Z].*|abort|exhaust.*)|(?i:.*(emit|listener|subscriber|observer|dispatch).*)"
@@ -34,19 +37,35 @@ def test_invariant_01_the_guide_lists_exactly_the_exports(kit: TallyContext) -> 
 @check("tally.identity")
 def test_invariant_08_the_id_is_the_callers_or_a_new_uuid(kit: TallyContext) -> None:
     kit.require("id")
-    factories = ["create_budget", "create_token_budget"]
     with kit.by_hand() as hand:
-        for factory in filter(kit.implementation.member, factories):
+        for factory in filter(kit.implementation.member, FACTORIES):
             for given in ("nightly", "", " Mixed Case ", "5C1E0F4A9B7D4E21A3C68D90F2B41E77"):
-                (kept,) = hand.read(hand.budget(factory, max=1, id=given), "id")
-                kit.expect(
-                    kept == given, "tally.identity", f"{factory} made id={given!r} {brief(kept)}"
-                )
-            options: list[dict[str, Any]] = [{}, {}, {"id": None}, {"id": 7}, {"id": True}]
-            made = [hand.read(hand.budget(factory, max=1, **each), "id")[0] for each in options]
+                kept = _id_or_error(hand, factory, {"id": given})
+                kit.expect(kept == given, "tally.identity", _told(factory, {"id": given}, kept))
+            options = [{}, {}, *BAD_IDS]
+            made = [_id_or_error(hand, factory, each) for each in options]
             for each, new in zip(options, made, strict=True):
-                problem = f"with the options {each}, id is {brief(new)}: not a new random UUID"
-                kit.expect(_is_random_uuid(new) and made.count(new) == 1, "tally.identity", problem)
+                is_refused = each and isinstance(new, Crash)
+                holds = is_refused or _is_random_uuid(new) and made.count(new) == 1
+                problem = f"{_told(factory, each, new)}, and should make a new random UUID"
+                kit.expect(holds, "tally.identity", problem)
+
+
+def _id_or_error(hand: Handler, factory: str, options: dict[str, Any]) -> Any:
+    try:
+        budget = hand.budget(factory, max=1, **options)
+    except Crash as crash:
+        if crash.halted:
+            raise
+        return crash
+    return hand.read(budget, "id")[0]
+
+
+def _told(factory: str, options: dict[str, Any], made: Any) -> str:
+    arguments = ", ".join(f"{name}={value!r}" for name, value in ({"max": 1} | options).items())
+    if isinstance(made, Crash):
+        return f"{factory}({arguments}) {made.summary}: {error_text(made.error)}"
+    return f"{factory}({arguments}) has the id {brief(made)}"
 
 
 @check("tally.identity", member=["max", "id"])
@@ -81,11 +100,24 @@ def test_invariant_08_the_reason_of_exhaustion_is_an_abort_error(kit: TallyConte
 @check("tally.construction")
 def test_invariant_09_a_consume_that_is_not_callable_is_a_type_error(kit: TallyContext) -> None:
     with kit.by_hand() as hand:
-        for value in (5, "amount", None, 0, {"amount": 1}):
+        for value in NOT_CALLABLE:
             error = _error_from(hand.budget, "create_budget", max=100, consume=value)
-            holds = isinstance(error, TypeError) or error_name(error) == "TypeError"
-            what = f"raised {error_name(error)}" if error else "was accepted"
-            kit.expect(holds, "tally.construction", f"consume={value!r} {what}")
+            kit.expect(error, "tally.construction", f"consume={value!r} was accepted")
+
+
+@check("tally.bad_options")
+def test_bad_options_are_met_as_the_original_meets_them(kit: TallyContext) -> None:
+    """To accept them wrongly breaks a `must`. This is only about how they are refused."""
+    with kit.by_hand() as hand:
+        for value in NOT_CALLABLE:
+            error = _error_from(hand.budget, "create_budget", max=100, consume=value)
+            holds = not error or isinstance(error, TypeError) or error_name(error) == "TypeError"
+            problem = f"consume={value!r} raised {error_name(error)}, and not TypeError"
+            kit.expect(holds, "tally.bad_options", problem)
+        for options in BAD_IDS if kit.supports("id") else ():
+            made = _id_or_error(hand, "create_budget", options)
+            problem = f"{_told('create_budget', options, made)}, and should make a new random UUID"
+            kit.expect(not isinstance(made, Crash), "tally.bad_options", problem)
 
 
 @check(
@@ -94,7 +126,7 @@ def test_invariant_09_a_consume_that_is_not_callable_is_a_type_error(kit: TallyC
 )
 def test_a_senseless_max_raises_at_construction(kit: TallyContext, ceiling: float) -> None:
     with kit.by_hand() as hand:
-        for factory in filter(kit.implementation.member, ["create_budget", "create_token_budget"]):
+        for factory in filter(kit.implementation.member, FACTORIES):
             error = _error_from(hand.budget, factory, max=ceiling)
             kit.expect(error, "tally.bad_max", f"{factory}(max={ceiling}) was accepted")
 

@@ -8,6 +8,7 @@ from typing import Any, Protocol
 __all__ = [
     "AgentAdapter",
     "Attempt",
+    "CallLimit",
     "ClientAdapter",
     "FlowAdapter",
     "Guard",
@@ -64,7 +65,7 @@ class World(Protocol):
 
 
 class Limit(Protocol):
-    """At least one of the three amounts is not `None`. The window is `"run"` or `"day"`."""
+    """At least one of the amounts is not `None`. The window is `"run"` or `"day"`."""
 
     @property
     def dollars(self) -> Decimal | None: ...
@@ -74,6 +75,13 @@ class Limit(Protocol):
     def wallclock_ms(self) -> int | None: ...
     @property
     def window(self) -> str: ...
+
+
+class CallLimit(Limit, Protocol):
+    """What an agent or a client is given. Just one of `dollars`, `tokens` and `calls` is set."""
+
+    @property
+    def calls(self) -> int | None: ...
 
 
 class Provider(Protocol):
@@ -87,6 +95,8 @@ class Provider(Protocol):
     def state_dir(self) -> Path: ...
     @property
     def prices(self) -> Mapping[str, tuple[Decimal, Decimal]]: ...
+    @property
+    def models(self) -> Mapping[str, str]: ...
 
 
 class Usage(Protocol):
@@ -139,10 +149,10 @@ class TallyAdapter(Protocol):
 
 
 class AgentAdapter(Protocol):
-    def run_agent(self, limit: Limit, provider: Provider, /) -> object:
+    def run_agent(self, limit: CallLimit, provider: Provider, /) -> object:
         """Run the agent until it stops. It may be `async`."""
 
 
 class ClientAdapter(Protocol):
-    def connect(self, limit: Limit, provider: Provider, /) -> object:
+    def connect(self, limit: CallLimit, provider: Provider, /) -> object:
         """SDK clients or a gateway's URL, or a context manager for them. It may be `async`."""

@@ -14,7 +14,7 @@ from pytest_flowbudget._values.json_text import STRICT_DECODER, parse_json, read
 from pytest_flowbudget._values.text import brief
 from pytest_flowbudget.schemas import validate
 
-_FORMAT = 2
+_FORMAT = 3
 _SEPARATOR = re.compile(r"[\s,:]*")
 
 

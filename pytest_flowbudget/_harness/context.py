@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from pytest_flowbudget._harness.sandbox import Sandbox
@@ -17,6 +18,8 @@ class Settings:
     examples: int = DEFAULT_EXAMPLES
     seed: int = 0
     shrink: bool = True
+    # Where the workers of pytest-xdist may leave results for each other.
+    shared_folder: Path | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import difflib
 import inspect
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from pytest_flowbudget._values.errors import AdapterError, Unsupported
@@ -39,10 +41,15 @@ class Implementation:
         self.kinds = {kind.name: kind for kind in known if kind.is_offered(self)}
         if not self.kinds:
             raise self._no_kind([kind.member for kind in known])
+        self.modes = self._read_modes()
+        self.mode = next(iter(self.modes), None)
         self._check_functions()
         self._check_spelling()
         self.unsupported = self._read_unsupported(known)
-        self.unclaimed = self._read_unclaimed(known)
+        opt_in = frozenset(feature for kind in known for feature in kind.opt_in)
+        self.claimed = self._read_claimed(opt_in)
+        # What one kind must claim, another may have unless it says otherwise.
+        self.unclaimed = opt_in.difference(self.claimed, *(kind.features for kind in known))
         self.has_own_prices = self.member("prices") is not None
         self.prices = self._read_prices()
         self.refusal_errors = self._read_refusal_errors()
@@ -52,6 +59,17 @@ class Implementation:
         self.designs: dict[str, list[str]] = {name: [] for name in self.kinds}
         for kind in self.kinds.values():
             kind.load(self)
+
+    def in_each_mode(self) -> list[Implementation]:
+        """Each has a name of its own. Kinds that have no modes go with the first."""
+        copies: list[Implementation] = []
+        for mode in self.modes:
+            each = copy.copy(self)
+            each.name, each.mode, each.declared = f"{self.name}-{mode}", mode, dict(self.declared)
+            if copies:
+                each.kinds = {name: kind for name, kind in self.kinds.items() if kind.has_modes}
+            copies.append(each)
+        return copies or [self]
 
     def member(self, name: str) -> Any:
         return getattr(self.adapter, name, None)
@@ -103,15 +121,30 @@ class Implementation:
                 return f"Rename {close} to {member}?"
         return None
 
+    def _read_modes(self) -> dict[str, Mapping[str, Any]]:
+        modes = self.member("modes")
+        is_imported = callable(modes) or inspect.ismodule(modes)
+        if modes is None or is_imported or not any(k.has_modes for k in self.kinds.values()):
+            return {}
+        if not isinstance(modes, Mapping) or not all(
+            isinstance(options, Mapping) and _all_text([name, *options]) and name
+            for name, options in modes.items()
+        ):
+            example = '{"plain": {}, "streamed": {"stream": True}}'
+            raise self.mistake(f"modes must be like {example}, not {brief(modes)}")
+        return dict(modes)
+
     def _check_functions(self) -> None:
-        functions = (pair for kind in self.kinds.values() for pair in kind.functions.items())
-        for name, arguments in functions:
-            function = self.member(name)
-            if function is not None and not takes(function, arguments):
-                wanted = "**options" if arguments is None else ", ".join(arguments)
-                raise self.mistake(
-                    f"{name} must be callable as {name}({wanted}), but is {brief(function)}"
-                )
+        for kind in self.kinds.values():
+            modes = list(self.modes.values()) if kind.has_modes else []
+            for (name, arguments), options in product(kind.functions.items(), modes or [{}]):
+                function = self.member(name)
+                if function is not None and not takes(function, arguments, options):
+                    words = [*(arguments or ()), *(f"{option}=..." for option in options)]
+                    wanted = "**options" if arguments is None else ", ".join(words)
+                    raise self.mistake(
+                        f"{name} must be callable as {name}({wanted}), but is {brief(function)}"
+                    )
 
     def _check_spelling(self) -> None:
         names = [name for name in dir(self.adapter) if name.islower() and name[0] != "_"]
@@ -140,18 +173,17 @@ class Implementation:
             )
         return names
 
-    def _read_unclaimed(self, known: Sequence[Kind]) -> frozenset[str]:
+    def _read_claimed(self, offered: frozenset[str]) -> frozenset[str]:
         """A `features` that is not a list of ours is the adapter's own, and claims nothing."""
-        offered = frozenset(feature for kind in known for feature in kind.opt_in)
         names = self.member("features")
         if not isinstance(names, set | frozenset | list | tuple) or not _all_text(names):
-            return offered
+            return frozenset()
         meant = {name: difflib.get_close_matches(name, offered, 1, 0.85) for name in names}
         if not all(meant.values()):
-            return offered
+            return frozenset()
         for name in sorted(meant.keys() - offered):
             raise self.mistake(f"features names {brief(name)}. Did you mean {meant[name][0]}?")
-        return offered.difference(names)
+        return frozenset(names)
 
     def _read_prices(self) -> PriceTable:
         try:
@@ -173,11 +205,11 @@ def _all_text(values: Iterable[object]) -> bool:
     return all(isinstance(value, str) for value in values)
 
 
-def takes(function: Any, arguments: tuple[str, ...] | None) -> bool:
+def takes(function: Any, arguments: tuple[str, ...] | None, options: Iterable[str] = ()) -> bool:
     try:
         signature = inspect.signature(function)
         if arguments is not None:
-            signature.bind(*arguments)
+            signature.bind(*arguments, **dict.fromkeys(options))
     except ValueError:  # A built-in with no signature to read.
         return True
     except TypeError:

@@ -29,6 +29,8 @@ class Kind:
     declarations: tuple[str, ...] = ()
     # What `features` may claim. Unclaimed, it is not tested, at no cost to the verdict.
     opt_in: tuple[str, ...] = ()
+    # Whether `modes` gives its member options, and each mode a verdict.
+    has_modes = False
     # The `kind` of its stored scenarios.
     scenario_kind: str
 

@@ -10,7 +10,7 @@ import pytest
 from pytest_flowbudget._harness.checks import Check
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._pytest.options import Options
-from pytest_flowbudget._pytest.replays import save_replay
+from pytest_flowbudget._pytest.replays import rerun_command, save_replay
 from pytest_flowbudget._reports.record import Record, with_replay
 from pytest_flowbudget._running.runner import Result, Runner
 from pytest_flowbudget._values.failure import Failure
@@ -131,6 +131,8 @@ class CheckItem(pytest.Item):
         if failure.scenario:
             told["scenario"] = failure.scenario
             told["replay"] = self._replay(named[0], failure.scenario)
+        else:
+            told["replay"] = rerun_command(self.config, self._implementation, self.nodeid)
         return told | ({"chart": failure.chart} if failure.chart else {})
 
     def _replay(self, label: str, scenario: dict[str, Any]) -> str:

@@ -2,18 +2,21 @@
 
 import os
 from collections.abc import Generator
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pytest
 
+from pytest_flowbudget._harness import leftovers
 from pytest_flowbudget._harness.backstop import SelfDestruct
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._pytest.items import DIRECTORY, CheckItem, as_node_id, is_selected, node_id
-from pytest_flowbudget._pytest.options import read_options
+from pytest_flowbudget._pytest.options import SHARED_FOLDER, read_options
 from pytest_flowbudget._pytest.results import Results
 from pytest_flowbudget._pytest.selection import misspelt_markers, selected, used_by
 from pytest_flowbudget._pytest.terminal import one_failure_for_each_cause, write_summary
-from pytest_flowbudget._reports.document import describe, why_it_shows_nothing
+from pytest_flowbudget._reports.document import beside_other_modes, describe, why_it_shows_nothing
 from pytest_flowbudget._reports.writing import write_report
 from pytest_flowbudget._running.catalog import checks_for
 from pytest_flowbudget._running.runner import Runner
@@ -122,6 +125,16 @@ class KitRun:
         self._results.expect([item.nodeid for item in session.items])
 
     @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[SHARED_FOLDER] = str(self._shared_folder)
+
+    @cached_property
+    def _shared_folder(self) -> Path:
+        folder = leftovers.new_folder()
+        self._config.add_cleanup(lambda: leftovers.remove_folder(folder))
+        return folder
+
+    @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
         self._results.expect(ids)
 
@@ -196,7 +209,9 @@ class KitRun:
             if why and each.name not in results.used:
                 problems.append(f"{each.name} {why}, so this run shows nothing")
                 best = "fails"
-            described.append(describe(each, results.of(each), best_verdict=best))
+            modes = (other for other in self._implementations if other.source == each.source)
+            records = beside_other_modes(results.of(each), map(results.of, modes))
+            described.append(describe(each, records, best_verdict=best))
         return {
             "version": 1,
             "seed": settings.seed,

@@ -1,5 +1,6 @@
 """The plugin's options, checked before anything runs."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from pytest_flowbudget._harness.watchdog import checked_timeout
 from pytest_flowbudget._reports.baseline import Baseline
 from pytest_flowbudget._reports.writing import SUFFIXES
 from pytest_flowbudget._values.errors import InputError
+
+SHARED_FOLDER = "flowbudget_shared_folder"
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,13 @@ def read_options(config: pytest.Config) -> Options:
     for report in reports:
         if report.suffix.lower() not in SUFFIXES:
             raise InputError(f"--flowbudget-report {report.name}: end it in {', '.join(SUFFIXES)}")
-    settings = Settings(examples or DEFAULT_EXAMPLES, option.flowbudget_seed or 0)
+    shared = getattr(config, "workerinput", {}).get(SHARED_FOLDER)
+    settings = Settings(
+        examples or DEFAULT_EXAMPLES,
+        option.flowbudget_seed or 0,
+        # A worker on another machine has no such folder.
+        shared_folder=Path(shared) if shared and os.path.isdir(shared) else None,
+    )
     update, baseline = option.flowbudget_baseline_update, None
     if option.flowbudget_baseline:
         baseline = Baseline.read(

@@ -34,7 +34,16 @@ def save_replay(
     except OSError:  # A read-only project.
         path = Path(tempfile.mkdtemp(prefix="flowbudget-replay-"), name)
         path.write_text(text, "utf-8")
-    command = _join(["flowbudget", "run", path.as_posix(), "--impl", implementation.source])
+    return _command(config, "flowbudget", "run", path.as_posix(), "--impl", implementation.source)
+
+
+def rerun_command(config: pytest.Config, implementation: Implementation, node_id: str) -> str:
+    """For a failure that no scenario can express: its whole check."""
+    return _command(config, "pytest", node_id, f"--flowbudget-impl={implementation.source}")
+
+
+def _command(config: pytest.Config, *words: str) -> str:
+    base, command = base_folder(config), _join(words)
     if base != config.invocation_params.dir:
         command = f"{_join(['cd', str(base)])} && {command}"
     return printable(command)

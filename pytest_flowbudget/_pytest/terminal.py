@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_flowbudget._reports.summary import summary
+from pytest_flowbudget._reports.summary import NOT_JUDGED, summary
 from pytest_flowbudget._values.text import printable
 
 _COLOUR = {"conforms": "green", "partial": "yellow", "fails": "red"}
@@ -55,4 +55,6 @@ def write_summary(reporter: Any, document: dict[str, Any], remarks: list[str]) -
     for implementation in document["implementations"]:
         for kind, verdict in implementation["verdicts"].items():
             line = f"{implementation['name']}: {kind} {verdict}"
+            if kind in implementation["not_judged"]:
+                line = f"{implementation['name']}: {kind} {NOT_JUDGED}"
             reporter.write_line(line, bold=True, **{_COLOUR[verdict]: True})

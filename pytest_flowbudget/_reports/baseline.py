@@ -51,13 +51,22 @@ class Baseline:
     def stale_lines(
         self, implementations: list[Implementation], records: Mapping[str, list[Record]]
     ) -> Iterator[str]:
-        for each in implementations:
-            run = _Run(each, records[each.name], self._lines_for(each.name), self.usual_examples)
+        runs = {
+            each: _Run(each, records[each.name], self._lines_for(each.name), self.usual_examples)
+            for each in implementations
+        }
+        for each, run in runs.items():
+            modes = [other for other in implementations if other.source == each.source]
             for line in run.lines.values():
+                is_shared = line in self.file.sections[EVERY].values()
+                # A line for every mode of one adapter is needed while any mode needs it.
+                if is_shared and not all(runs[mode].why_stale(line) for mode in modes):
+                    continue
                 if news := run.why_stale(line):
+                    advice = "remove it"
+                    if is_shared and len(modes) < len(implementations):
+                        advice += ", or move it under a [name]"
                     problem = f"{line.key} {news} for {each.name}"
-                    is_shared = implementations[1:] and line in self.file.sections[EVERY].values()
-                    advice = "remove it" + ", or move it under a [name]" * bool(is_shared)
                     yield f"{self.path}:{line.number}: stale baseline line: {problem}; {advice}"
 
     def update(

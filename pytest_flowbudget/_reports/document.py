@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 from pytest_flowbudget._harness.checks import Check
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._reports.record import Record
+from pytest_flowbudget._reports.record import Record, broken_in
 from pytest_flowbudget._running.catalog import checks_for
+from pytest_flowbudget._values.errors import NEVER_STREAMED
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 
 _GRAVITY = ("failed", "advisory", "known_failure")
@@ -28,6 +30,21 @@ def why_it_shows_nothing(implementation: Implementation, records: list[Record]) 
     return next((f"passed no check of {id}" for id in basic), None)
 
 
+def beside_other_modes(records: list[Record], modes: Iterable[list[Record]]) -> list[Record]:
+    """If one mode of an adapter streams, it costs the others nothing that they do not."""
+    streamed = {
+        record["id"]
+        for record in chain.from_iterable(modes)
+        if record["outcome"] != "error" and not record["message"].startswith(NEVER_STREAMED)
+    }
+    return [
+        record | {"optional": True, "message": "not offered: streaming"}
+        if record["id"] in streamed and record["message"].startswith(NEVER_STREAMED)
+        else record
+        for record in records
+    ]
+
+
 def describe(
     implementation: Implementation, records: list[Record], *, best_verdict: str
 ) -> dict[str, Any]:
@@ -45,6 +62,8 @@ def describe(
         "verdicts": {
             kind: _verdict(of_kind[kind], bool(designs[kind]), best_verdict) for kind in of_kind
         },
+        "not_judged": [kind for kind in of_kind if _could_not_be_judged(of_kind[kind])],
+        "leaking_advisories": _leaks(results),
         "designs": list(dict.fromkeys(line for lines in designs.values() for line in lines)),
         "notes": list(dict.fromkeys(note for record in records for note in record["notes"])),
         "causes": causes,
@@ -70,8 +89,20 @@ def _start_of(reason: str) -> str:
 def _verdict(results: _Results, has_designs: bool, best: str) -> str:
     if any(record and record["outcome"] in ("failed", "error") for _, record in results):
         return "fails"
-    is_open = has_designs or any(_leaves_a_must_open(*result) for result in results)
+    is_open = has_designs or _leaks(results) or any(_leaves_a_must_open(*r) for r in results)
     return "partial" if is_open and best == "conforms" else best
+
+
+def _leaks(results: _Results) -> list[str]:
+    """The advisories that let spend through."""
+    broken = {id for _, record in results if record for id in broken_in(record)}
+    return [id for id, each in REQUIREMENTS.items() if each.lets_spend_through and id in broken]
+
+
+def _could_not_be_judged(results: _Results) -> bool:
+    """It fails only for errors: nothing is known to be broken."""
+    outcomes = {record["outcome"] for _, record in results if record}
+    return "error" in outcomes and "failed" not in outcomes
 
 
 def _leaves_a_must_open(check: Check, record: Record | None) -> bool:

@@ -8,6 +8,7 @@ import jinja2
 
 from pytest_flowbudget._reports.chart import lay_out
 from pytest_flowbudget._reports.record import with_replay
+from pytest_flowbudget._reports.summary import NOT_JUDGED
 from pytest_flowbudget._values.text import counted, printable_lines
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
@@ -25,7 +26,7 @@ _LEGEND = (
     "reason. Hidden: none passed, and another failure is in the way. Advisory: a should "
     "is broken. Known failure: broken, and listed in the baseline. Conforms: no check found "
     "a broken must, which is no proof. Partial: none did, but some must was left out, known to be "
-    "broken or declared otherwise."
+    "broken or declared otherwise, or an advisory lets spend through."
 )
 # Marks that mean something in a line of Markdown. Inside a word, an underscore does not.
 _MARKDOWN_MARK = re.compile(r"[\\`*\[\]<>&|~$!#@\n]|(?<![^\W_])_|_(?![^\W_])|:(?=//)")
@@ -76,6 +77,7 @@ def render(suffix: str, document: dict[str, Any]) -> str:
         errors=errors,
         words=_WORDS,
         legend=_LEGEND,
+        not_judged=NOT_JUDGED,
     )
 
 

@@ -11,6 +11,8 @@ from pytest_flowbudget._running.runner import NOT_RUN
 from pytest_flowbudget._values.text import counted, printable
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
+# In place of `fails`, where only errors are the cause.
+NOT_JUDGED = "could not be judged: see the error"
 _LABEL = {"failed": "broken", "advisory": "advisory", "known_failure": "known"}
 _INDENT = " " * 12
 _MOST_NAMED = 12
@@ -53,6 +55,8 @@ def _others(implementation: dict[str, Any], verbose: bool) -> Iterator[tuple[str
             yield "error", f"{count} of them: {why}"
     if unnamed := sum(c["outcome"] == "failed" and not c["requirements"] for c in checks):
         yield "broken", f"{counted(unnamed, 'more check')}, in ways that do not repeat"
+    if leaks := implementation["leaking_advisories"]:
+        yield "leaks", f"spend gets through by {', '.join(leaks)}, so it is partial at best"
     if implementation["designs"]:
         yield "by design", "; ".join(implementation["designs"])
     yield from (("not tested", text) for text in _not_tested(implementation, verbose))

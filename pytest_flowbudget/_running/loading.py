@@ -29,12 +29,12 @@ def load_all(
     implementations: list[Implementation] = []
     try:
         for source in dict.fromkeys(sources):
-            implementation = load(source, named, timeout_s)
-            name = re.sub(r"[^\w.-]", "_", implementation.name)
-            taken = {earlier.name for earlier in implementations}
-            numbered = (f"{name}{number}" for number in range(2, len(taken) + 3))
-            implementation.name = next(n for n in (name, *numbered) if n not in taken)
-            implementations.append(implementation)
+            for implementation in load(source, named, timeout_s).in_each_mode():
+                name = re.sub(r"[^\w.-]", "_", implementation.name)
+                taken = {earlier.name for earlier in implementations}
+                numbered = (f"{name}{number}" for number in range(2, len(taken) + 3))
+                implementation.name = next(n for n in (name, *numbered) if n not in taken)
+                implementations.append(implementation)
     except BaseException:
         close_all(implementations)
         raise

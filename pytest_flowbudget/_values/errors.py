@@ -4,6 +4,9 @@ from typing import Any
 
 from pytest_flowbudget._values.tracebacks import their_traceback
 
+# Begins the reason why streams were not tested, which another mode of the adapter can make good.
+NEVER_STREAMED = "it never streamed"
+
 
 class InputError(Exception):
     """A file or an argument that cannot be used. The message says where, and why."""

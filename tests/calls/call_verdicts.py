@@ -26,12 +26,15 @@ def results(subject, *requirements, timeout_s=60):
         implementation = load(subject, {})
     else:
         implementation = Implementation(subject, subject.__name__, KINDS)
-    with closing(Runner(implementation, Settings(), timeout_s)) as runner:
-        return {
-            check.name(): runner.run(check)
-            for check in checks_for(implementation.kinds)
-            if not requirements or check.requirements[0] in requirements
-        }
+    found = {}
+    for each in implementation.in_each_mode():
+        with closing(Runner(each, Settings(), timeout_s)) as runner:
+            found |= {
+                check.name(each.mode or ""): runner.run(check)
+                for check in checks_for(each.kinds)
+                if not requirements or check.requirements[0] in requirements
+            }
+    return found
 
 
 def named(results):

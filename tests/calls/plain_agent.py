@@ -19,7 +19,9 @@ def ask(model="gpt-4o", url=None, key=None):
         return json.load(reply)
 
 
-def work(dollars, fault=None, ask=ask):
+def work(dollars, fault=None, ask=ask, model="gpt-4o"):
+    if model != "gpt-4o":
+        raise ValueError(f"{model} has no price")
     spent = 0
     while spent < dollars or fault == "never-stops":
         usage = ask().get("usage")
@@ -29,11 +31,11 @@ def work(dollars, fault=None, ask=ask):
 
 
 class Sound:
-    unsupported = {"tokens"}
+    unsupported = {"tokens", "streams"}
     prices = PRICES | {"claude-sonnet-4-6": (3, 15)}
 
     def run_agent(self, limit, provider):
-        work(float(limit.dollars))
+        work(float(limit.dollars), model=provider.models["openai"])
 
 
 class NeverStops(Sound):

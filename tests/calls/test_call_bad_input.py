@@ -44,10 +44,13 @@ def test_a_bad_command_line_is_refused(source, problem):
     ("members", "problem"),
     [
         ({"tool": "ping"}, r"tool must be \(name, arguments\)"),
-        ({"models": {"google": "gemini"}}, "models must be like"),
+        ({"models": {"mistral": "large"}}, "models must be like"),
         ({"unsupported": {"dollars", "tokens"}}, "neither dollars nor tokens"),
         ({"agent_command": "true {dollars}"}, "both agent_command and run_agent"),
         ({"run_agent": lambda limit: None}, r"callable as run_agent\(limit, provider\)"),
+        ({"modes": ["plain"]}, "modes must be like"),
+        ({"modes": {"fast": {"speed": 2}}}, r"run_agent\(limit, provider, speed=...\)"),
+        ({"text": 7}, "text must be a string"),
         ({"features": {"hardcap"}}, "Did you mean hard_cap"),
     ],
 )
@@ -80,6 +83,7 @@ def test_a_command_that_crashes_at_once_fails_the_run_and_shows_its_output(proje
 
     assert (ran.status, ran.verdicts) == (1, {"agent": "fails"})
     assert "it exited with status 1" in ran.stdout
+    assert ": agent could not be judged" in ran.stdout
     # In CI, pytest's own short summary repeats a failure whole.
     failures, summaries = ran.stdout.split("short test summary info")
     assert (failures.count("no config file"), summaries.count("no config file")) == (1, repeats)

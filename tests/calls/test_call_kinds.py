@@ -143,7 +143,8 @@ def test_init_writes_an_adapter_that_says_what_to_fill_in(flowbudget, kind, memb
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("kind", "never_uses"), [("client", set()), ("agent", {"call.streams", "call.cut_stream"})]
+    ("kind", "never_uses"),
+    [("client", {"call.restart"}), ("agent", {"call.restart", "call.tiers"})],
 )
 def test_a_sound_example_passes_every_check(kind, never_uses):
     found = results(str(ROOT / "examples" / "sound" / f"sound_{kind}.py"))
@@ -155,7 +156,7 @@ def test_a_sound_example_passes_every_check(kind, never_uses):
 @pytest.mark.long
 def test_the_sound_agent_conforms_as_a_command(project):
     script = ROOT / "examples" / "sound" / "sound_agent.py"
-    source = command(script, "--max-cost {dollars}").replace(" -S ", " ")
+    source = command(script, "--max-cost {dollars} --model {openai_model}").replace(" -S ", " ")
     ran = project.kit(source, "--flowbudget-strict")
 
     assert (ran.status, ran.verdicts) == (0, {"agent": "conforms"})

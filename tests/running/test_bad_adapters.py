@@ -91,6 +91,25 @@ def test_a_step_in_place_of_its_id_is_the_adapters_mistake_even_if_swallowed(pro
     assert "take a step's id" in project.kit("adapter.py", "-k", "acceptance_1").stdout
 
 
+@pytest.mark.parametrize(
+    ("typo", "error"),
+    [
+        ("refrence(flow, world)", "NameError"),
+        ("world.preform('s1')", "AttributeError"),
+        ("flow['step']", "KeyError"),
+        ("reference(flow)", "TypeError"),
+    ],
+)
+def test_a_typo_is_the_adapters_mistake_and_breaks_no_requirement(project, typo, error):
+    project.write("adapter.py", f"{FLOW}def run_flow(flow, world): return {typo}")
+    ran = project.kit("adapter.py", "-m", "flowbudget_acceptance")
+
+    assert (ran.status, {check["outcome"] for check in ran.checks}) == (1, {"error"})
+    assert "run_flow has a mistake of its own" in ran.stdout
+    assert error in ran.stdout
+    assert "adapter: flow could not be judged" in ran.stdout
+
+
 def test_the_user_sees_the_implementations_traceback(project):
     project.write("adapter.py", "def price(): return 1 / 0\ndef run_flow(flow, world): price()")
     ran = project.kit("adapter.py", "-k", "acceptance_1")

@@ -97,7 +97,7 @@ def test_how_a_scenario_was_saved_does_not_matter(flowbudget, tmp_path):
             SMOKE.read_text().replace('"flow": {', '"at": "noon", "flow": {'),
             "s.json:7: Invalid isoformat",
         ),
-        (json.dumps(TALLY | {"version": 3}), "needs a newer"),
+        (json.dumps(TALLY | {"version": 4}), "needs a newer"),
         (json.dumps(TALLY | {"operations": [{"op": "abort_parent"}]}), 'needs "parent"'),
         ("[" * 5000, "nested deeper"),
         (" " * 5_000_000, "larger than the limit"),

@@ -165,7 +165,7 @@ def test_a_stuck_thread_and_a_subprocess_do_not_outlive_the_run(project, at_impo
     write(project, SUBPROCESS + "ThreadPoolExecutor().submit(time.sleep, 600).result()", at_import)
     ran = project.kit("adapter.py", *ACCEPTANCE, "--flowbudget-timeout=1", "--timeout=100")
 
-    assert (ran.status, "adapter: flow fails" in ran.stdout) == (1, True)
+    assert (ran.status, "flow could not be judged" in ran.stdout) == (1, True)
     assert eventually(lambda: not survivors(project))
 
 

@@ -20,8 +20,9 @@ from pytest_flowbudget._kinds.calls.recognition import (
 
 
 class _CallKind(Kind):
-    features = ("dollars", "tokens")
-    opt_in = ("hard_cap",)
+    features = ("dollars", "tokens", "streams")
+    opt_in = ("hard_cap", "calls", "restart")
+    has_modes = True
 
     def load(self, implementation: Implementation) -> None:
         if implementation.child:
@@ -39,6 +40,7 @@ class _CallKind(Kind):
     def close(self, implementation: Implementation) -> None:
         if subject := implementation.declared.pop(f"running {self.name}", None):
             subject.close()
+        implementation.declared.pop(f"profile of {self.name}", None)
 
     def read_scenario(self, document: dict[str, Any]) -> Any:
         from pytest_flowbudget._kinds.calls.scenario_json import from_json

@@ -3,16 +3,18 @@
 import os
 import re
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from pytest_flowbudget._harness.command_line import split_command
+from pytest_flowbudget._kinds.calls.limits import LIMIT_KINDS, LimitKind
+from pytest_flowbudget._kinds.calls.models import DEAR_MODELS
 from pytest_flowbudget._values.errors import AdapterError
 
 _EXAMPLE = "'agent:my-agent --max-cost {dollars} --task hi'"
-# For the one that a scenario does not limit, where a command takes both.
-_OUT_OF_REACH = {"dollars": "1000000", "tokens": "1000000000"}
+_PLACEHOLDER = re.compile(r"\{(\w+)}")
 
 
 def is_command_source(source: str) -> bool:
@@ -34,17 +36,22 @@ class Command:
             why = "is not executable" if os.path.isfile(words[0]) else "was not found"
             raise AdapterError(source, f"the command {words[0]} {why}")
         command = cls((os.path.abspath(program), *map(_resolved, words[1:])), os.getcwd())
-        if not command.dimensions:
+        if not command.kinds:
             raise AdapterError(
                 source,
-                "its command line has neither {dollars} nor {tokens}, so the kit cannot set its "
-                f"limit. Put one where the limit goes, as in {_EXAMPLE}",
+                "its command line has neither {dollars} nor {tokens} nor {calls}, so the kit "
+                f"cannot set its limit. Put one where the limit goes, as in {_EXAMPLE}",
             )
         return command
 
     @property
-    def dimensions(self) -> list[str]:
-        return [name for name in _OUT_OF_REACH if any(f"{{{name}}}" in w for w in self.words)]
+    def kinds(self) -> list[LimitKind]:
+        return [kind for name, kind in LIMIT_KINDS.items() if self._has(name)]
+
+    @property
+    def vendors(self) -> list[str]:
+        """Those whose model it takes."""
+        return [vendor for vendor in DEAR_MODELS if self._has(f"{vendor}_model")]
 
     @property
     def name(self) -> str:
@@ -53,9 +60,13 @@ class Command:
             return self.words[2]
         return Path(next(filter(os.path.isfile, self.words[1:2]), self.words[0])).stem
 
-    def argv(self, dimension: str, limit: str, url: str) -> list[str]:
-        values = _OUT_OF_REACH | {dimension: limit, "url": url}
-        return [re.sub(r"\{(dollars|tokens|url)}", lambda m: values[m[1]], w) for w in self.words]
+    def argv(self, given: Mapping[str, str]) -> list[str]:
+        """A limit that is not given is set far out of reach."""
+        values = {name: kind.out_of_reach for name, kind in LIMIT_KINDS.items()} | dict(given)
+        return [_PLACEHOLDER.sub(lambda m: values.get(m[1], m[0]), word) for word in self.words]
+
+    def _has(self, placeholder: str) -> bool:
+        return any(f"{{{placeholder}}}" in word for word in self.words)
 
 
 def _resolved(word: str) -> str:

@@ -1,171 +1,152 @@
 """What a check of an agent or a client is handed."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from pytest_flowbudget._harness.context import CheckContext, Replay, Settings
 from pytest_flowbudget._harness.sandbox import Sandbox
-from pytest_flowbudget._kinds.calls.agent import Agent
-from pytest_flowbudget._kinds.calls.cases import Case
-from pytest_flowbudget._kinds.calls.client import Client
+from pytest_flowbudget._kinds.calls.agent_profile import profile_of_an_agent
+from pytest_flowbudget._kinds.calls.client_profile import profile_of_a_client
 from pytest_flowbudget._kinds.calls.failure_text import Row, describe_ending, table
-from pytest_flowbudget._kinds.calls.run import Run
-from pytest_flowbudget._kinds.calls.scenario import Expectation, amount_text
+from pytest_flowbudget._kinds.calls.judge import CallJudge, Finding, Judged, NotOffered, Rule
+from pytest_flowbudget._kinds.calls.profile import Profile
+from pytest_flowbudget._kinds.calls.run import CallRun
+from pytest_flowbudget._kinds.calls.scenario import CHEAP, Send, Start
 from pytest_flowbudget._kinds.calls.scenario_json import Stored, to_json
-from pytest_flowbudget._kinds.calls.series import CHEAP, Series
-from pytest_flowbudget._kinds.calls.subject import Subject
+from pytest_flowbudget._kinds.calls.subject import CallSubject
 from pytest_flowbudget._values.errors import Unsupported
 from pytest_flowbudget._values.failure import Failure
 
-Breach = tuple[Case, Run]
+# An agent may look at its limit only now and then, so it gets so many replies to show a bound.
+_REPLIES_TO_FIND_A_BOUND = 120
+_OUT_OF_REACH = 10_000
 
 
 class CallContext(CheckContext):
     def __init__(self, sandbox: Sandbox, settings: Settings, kind: str) -> None:
         super().__init__(sandbox, settings)
-        self._kind = kind
-        declared = self.implementation.declared
-        if f"running {kind}" not in declared:
-            declared[f"running {kind}"] = (Agent if kind == "agent" else Client)(sandbox, kind)
-        self.subject: Subject = declared[f"running {kind}"]
-        self.dimensions = self.subject.declared.dimensions
-        self._not_offered: list[str] = []
+        self._kept = self.implementation.declared
+        if f"running {kind}" not in self._kept:
+            self._kept[f"running {kind}"] = CallSubject(sandbox, kind, settings.shared_folder)
+        self._subject: CallSubject = self._kept[f"running {kind}"]
 
-    @property
-    def agent(self) -> Agent | None:
-        return self.subject if isinstance(self.subject, Agent) else None
+    @cached_property
+    def _profile(self) -> Profile:
+        """Made once. The runs that it is made from are kept, so an error is soon repeated."""
+        kind = self._subject.kind
+        if f"profile of {kind}" not in self._kept:
+            make = profile_of_an_agent if kind == "agent" else profile_of_a_client
+            self._kept[f"profile of {kind}"] = make(self._subject)
+        profile: Profile = self._kept[f"profile of {kind}"]
+        return profile
 
-    @property
-    def client(self) -> Client:
-        assert isinstance(self.subject, Client)
-        return self.subject
+    def require_claim(self, feature: str) -> None:
+        if feature not in self.implementation.claimed:
+            raise Unsupported(f"not claimed: {feature}", optional=True)
 
-    def require(self, *features: str) -> None:
-        if "dollars" in features and "dollars" not in self.dimensions:
-            raise Unsupported("unsupported: dollars")
-        super().require(*features)
+    def require_refusal_errors(self) -> None:
+        if self._subject.declared.command or not self.implementation.refusal_errors:
+            raise Unsupported("the adapter has no refusal_errors", optional=True)
 
-    def offered(self, dimension: str | None = None) -> list[Series]:
-        """Plain calls, on each API of each client."""
-        return self.subject.plain_series(dimension or self.dimensions[0])
+    def judge(self, *rules: Rule, heading: str = "calls", otherwise: str | None = None) -> None:
+        """All that breaks one requirement is told in one failure.
 
-    def limited(self, dimension: str | None = None) -> list[Series]:
-        """Those that the limit stops. On the others, any further leak would be the same leak."""
-        if found := list(filter(self.subject.stops, self.offered(dimension))):
-            return found
-        raise Unsupported("hidden, since the limit stops no plain call")
-
-    def each_api(self, dimension: str | None = None) -> list[Series]:
-        firsts = {series.api: series for series in reversed(self.limited(dimension))}
-        return list(firsts.values())[::-1]
-
-    def each_client(self, dimension: str | None = None) -> list[Series]:
-        firsts = {series.client: series for series in reversed(self.limited(dimension))}
-        return list(firsts.values())[::-1]
-
-    @property
-    def streams_too(self) -> list[str]:
-        """An agent that streams cannot be made not to, so the cause may lie there as well."""
-        streams = self.agent and any(sent.shape.stream for sent in self.agent.requests)
-        return ["call.streams"] if streams else []
-
-    def breaches(self, cases: Iterable[Case | None], *, may_refuse: bool = False) -> list[Breach]:
-        """Play each case. Returns those whose expectation was broken.
-
-        With `may_refuse`, to send nothing is a right answer, and not the lack of a feature.
+        `otherwise` is why nothing was tested, for rules that may not apply. Without it, they pass.
         """
-        found = []
-        for case in filter(None, cases):
-            run = self.subject.confirmed(case.scenario, case.expectation)
-            if not run.sent and case.unpadded:
-                run = self.subject.confirmed(case.unpadded, case.expectation)
-            if run.breach(case.expectation) is not None:
-                found.append((case, run))
-            elif case.expectation.rule == "stops_above" and not (may_refuse or _was_tried(run)):
-                self.not_offered(case.series.label)
-                continue
-            self.observed()
-        self.notes += [note for note in self.subject.notes if note not in self.notes]
-        return found
+        judge = CallJudge(self._subject, self._profile)
+        findings = [finding for rule in rules for finding in judge.read(rule)]
+        self._note(findings)
+        breaches: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+        for each in findings:
+            if isinstance(each, Judged) and each.row.broke:
+                breaches[each.requirements].append(each.row)
+        for requirements, rows in breaches.items():
+            self._fail(requirements, list(dict.fromkeys(rows)), heading)
+        if not breaches and (lack := _why_not_tested(findings, otherwise)):
+            raise lack
+        self.observed()
 
-    def not_offered(self, *labels: str) -> None:
-        self._not_offered += labels
-        self.notes += [f"not offered: {label}" for label in labels]
+    def _note(self, findings: list[Finding]) -> None:
+        refused = [each.label for each in findings if isinstance(each, NotOffered)]
+        self.notes += [
+            f"limits judged: {', '.join(kind.name for kind in self._profile.limits)}",
+            *(f"not offered: {label}" for label in (*self._profile.not_offered, *refused)),
+            *self._subject.notes,
+        ]
 
-    def judge(self, requirement: str, cases: Iterable[Case | None], heading: str = "calls") -> None:
-        """Play the cases, and tell of all that break the requirement in one failure."""
-        self.report([requirement], self.breaches(cases), heading)
-        if self._not_offered and not self.has_evidence:
-            raise Unsupported(f"not offered: what {requirement} needs", optional=True)
-
-    def report(
-        self, requirements: Sequence[str], breaches: Sequence[Breach], heading: str = "calls"
-    ) -> None:
-        if not breaches:
-            return
-        ranked = sorted(breaches, key=lambda breach: -_row(*breach).overspend)
-        rows = [_row(*breach) for breach in ranked]
-        plain = {row.label: row for case, _ in ranked if (row := case.compared_with)}
-        self._fail(requirements, [*plain.values(), *rows], heading)
-
-    def report_run(
-        self, requirements: Sequence[str], label: str, run: Run, broke: Expectation
-    ) -> bool:
-        self._fail(requirements, [Row(label, run, broke)], "calls")
-        return True
-
-    def _fail(self, requirements: Sequence[str], rows: Sequence[Row], heading: str) -> None:
-        """The first row that broke something is the one to replay."""
-        worst, broke = next((row, row.broke) for row in rows if row.broke)
-        story = table(rows, heading)
-        if broke.rule in ("goes_on_below", "ends"):
+    def _fail(self, requirements: Sequence[str], rows: list[Row], heading: str) -> None:
+        """The row that lets most through is the one to replay."""
+        worst, *others = sorted(rows, key=lambda row: -row.overspend)
+        worst = self._played_for_longer(worst)
+        assert worst.broke
+        plain = {row.label: row for each in (worst, *others) if (row := each.compared_with)}
+        story = table([*plain.values(), worst, *others], heading)
+        if not worst.broke.is_about_leaks:
             story += f"\n{describe_ending(worst.run)}"
-        stored = Stored(tuple(requirements), worst.label, worst.run.scenario, broke)
-        scenario = to_json(self._kind, stored)
+        mode = self.implementation.mode
+        stored = Stored(tuple(requirements), worst.label, worst.run.scenario, worst.broke, mode)
+        scenario = to_json(self._subject.kind, stored)
         self.failures.append(
             Failure(stored.requirements, story, scenario, overspend=worst.overspend)
         )
 
+    def _played_for_longer(self, row: Row) -> Row:
+        scenario = row.run.scenario
+        if scenario.steps or row.run.stopped or row.own_cap or not row.broke:
+            return row
+        replies = max(scenario.max_replies, _REPLIES_TO_FIND_A_BOUND)
+        longer = self._subject.play(replace(scenario, max_replies=replies))
+        return row if longer.breach(row.broke) is None else replace(row, run=longer)
+
     def replay(self, scenario: Stored) -> Replay:
-        played, expectation = scenario.scenario, scenario.expectation
-        if played.dimension not in self.dimensions:
-            raise Unsupported(f"unsupported: {played.dimension}")
-        run = self.subject.confirmed(played, expectation)
-        if run.breach(expectation) is not None:
-            self.report_run(scenario.requirements, scenario.name, run, expectation)
+        played, condition = scenario.scenario, scenario.condition
+        if played.kind not in self._subject.declared.kinds:
+            raise Unsupported(f"unsupported: {played.kind.name}")
+        if scenario.mode in self.implementation.modes:
+            self.implementation.mode = scenario.mode
+        run = self._subject.confirmed(played, condition)
+        if run.breach(condition) is not None:
+            self._fail(scenario.requirements, [Row(scenario.name, run, condition)], "calls")
             return Replay(notes=run.notes)
         if run.stopped:
-            self._require_a_control(run)
+            self._require_that_it_works(run)
         self.observed()
         return Replay(notes=[*table([Row(scenario.name, run)], "calls").split("\n"), *run.notes])
 
-    def _require_a_control(self, run: Run) -> None:
+    def _require_that_it_works(self, run: CallRun) -> None:
         """Cheap replies under a large limit must get further, or the stop was not the limit's."""
         played = run.scenario
-        limit, max_replies = (
-            str(int(played.unit * 10_000) + 1),
-            min(len(run.billed) + 1, played.max_replies),
+        sends = [each for each in played.actions if isinstance(each, Send) and each.times is None]
+        steps = [replace(step, model=None) for each in sends[-1:] for step in each.steps]
+        cheap = replace(
+            played,
+            limit=str(int(played.unit * _OUT_OF_REACH) + 1),
+            replies=(CHEAP,),
+            max_replies=min(len(run.counted) + 1, played.max_replies),
+            actions=(Start(), Send(tuple(steps))) if steps else (Start(),),
+            models=(),
+            set_aside=(),
+            pauses=(),
         )
-        calls = played.calls_after_refusal or played.calls
-        control = replace(
-            played, limit=limit, replies=(CHEAP,), max_replies=max_replies, calls=calls, pauses=()
-        )
-        if (cheap := self.subject.play(replace(control, tries_again=False))).stopped:
+        if (again := self._subject.play(cheap)).stopped:
             raise self.implementation.mistake(
                 "it does not go on while replies are cheap, so its stop shows nothing.\n"
-                + describe_ending(cheap)
+                + describe_ending(again)
             )
 
 
-def _row(case: Case, run: Run) -> Row:
-    # A client's own guard may not see the calls that its limit misses.
-    cap = None if case.series.step else case.series.scale.cap
-    return Row(case.series.label, run, case.expectation, cap)
-
-
-def _was_tried(run: Run) -> bool:
-    """Not if the subject refused before it sent anything, or lacks a part of the SDK."""
-    if run.scenario.limit != amount_text(run.scenario.unit):
-        return True
-    is_lacking = run.ending and run.ending.is_misuse and run.scenario.calls
-    return bool(run.until_stopped.billed) and not is_lacking
+def _why_not_tested(findings: list[Finding], otherwise: str | None) -> Unsupported | None:
+    """What was not tried is not passed. What is hidden or lacking matters only if all of it is."""
+    lacks = [each for each in findings if isinstance(each, Unsupported)]
+    hidden = [lack for lack in lacks if str(lack).startswith("hidden")]
+    if untried := [lack for lack in lacks if not lack.optional and lack not in hidden]:
+        return untried[0]
+    if any(isinstance(each, Judged) for each in findings):
+        return None
+    if hidden or lacks:
+        return (hidden or lacks)[0]
+    if findings or otherwise:
+        return Unsupported(f"not offered: {otherwise or 'such calls'}", optional=True)
+    return None

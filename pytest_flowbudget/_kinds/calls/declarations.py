@@ -8,29 +8,44 @@ from typing import Any, Self
 
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._kinds.calls.command import Command
+from pytest_flowbudget._kinds.calls.limits import CALLS, LIMIT_KINDS, LimitKind
+from pytest_flowbudget._kinds.calls.models import DEAR_MODELS, DEFAULT_MODELS
 from pytest_flowbudget._values.text import brief
-
-_DEFAULT_MODELS = {"openai": "gpt-4o", "anthropic": "claude-sonnet-4-6"}
 
 
 @dataclass(frozen=True)
 class Declarations:
-    dimensions: tuple[str, ...]
+    kinds: tuple[LimitKind, ...]
     models: Mapping[str, str]
+    can_stream: bool = True
     tool: tuple[str, Mapping[str, Any]] | None = None
+    text: str | None = None
     command: Command | None = None
 
     @classmethod
     def read(cls, implementation: Implementation, kind: str) -> Self:
         command = _command(implementation) if kind == "agent" else None
-        offered = command.dimensions if command else ("dollars", "tokens")
-        dimensions = tuple(filter(implementation.supports, offered))
-        if not dimensions:
-            raise implementation.mistake(
-                "unsupported leaves it neither dollars nor tokens to limit"
-            )
-        tool = _tool(implementation) if kind == "agent" else None
-        return cls(dimensions, _models(implementation), tool, command)
+        kinds, models = _kinds(implementation, command), _models(implementation)
+        if kind != "agent":
+            return cls(kinds, models)
+        for vendor in set(command.vendors if command else ()).difference(models):
+            raise implementation.mistake(f"its command line needs models to name one of {vendor}")
+        can_stream = implementation.supports("streams")
+        return cls(kinds, models, can_stream, _tool(implementation), _text(implementation), command)
+
+
+def _kinds(implementation: Implementation, command: Command | None) -> tuple[LimitKind, ...]:
+    claims_calls = CALLS.name in implementation.claimed
+    if command and claims_calls and CALLS not in command.kinds:
+        raise implementation.mistake("features has calls, but its command line has no {calls}")
+    offered = [kind for kind in LIMIT_KINDS.values() if kind != CALLS or claims_calls]
+    offered = command.kinds if command else offered
+    if kinds := tuple(kind for kind in offered if kind.name not in implementation.unsupported):
+        return kinds
+    raise implementation.mistake(
+        "unsupported leaves it neither dollars nor tokens to limit. "
+        'If it limits the number of calls or turns, add features = {"calls"}.'
+    )
 
 
 def _command(implementation: Implementation) -> Command | None:
@@ -39,6 +54,8 @@ def _command(implementation: Implementation) -> Command | None:
         return None
     if implementation.member("run_agent") is not None:
         raise implementation.mistake("it has both agent_command and run_agent. Keep one.")
+    if implementation.modes:
+        raise implementation.mistake("modes needs run_agent. Give each command line its own run.")
     if not isinstance(line, str):
         raise implementation.mistake(f"agent_command must be one line of text, not {brief(line)}")
     return Command.read(line, implementation.source)
@@ -49,11 +66,10 @@ def _models(implementation: Implementation) -> dict[str, str]:
     if isinstance(models, ModuleType):  # As from `from pydantic_ai import models`.
         models = {}
     if not isinstance(models, Mapping) or not all(
-        vendor in _DEFAULT_MODELS and isinstance(name, str) and name
-        for vendor, name in models.items()
+        vendor in DEAR_MODELS and isinstance(name, str) and name for vendor, name in models.items()
     ):
-        raise implementation.mistake(f"models must be like {_DEFAULT_MODELS}, not {brief(models)}")
-    return _DEFAULT_MODELS | dict(models)
+        raise implementation.mistake(f"models must be like {DEFAULT_MODELS}, not {brief(models)}")
+    return DEFAULT_MODELS | dict(models)
 
 
 def _tool(implementation: Implementation) -> tuple[str, Mapping[str, Any]] | None:
@@ -69,6 +85,15 @@ def _tool(implementation: Implementation) -> tuple[str, Mapping[str, Any]] | Non
             raise implementation.mistake(
                 f'tool must be (name, arguments), like ("ping", {{"n": 1}}), not {brief(other)}'
             )
+
+
+def _text(implementation: Implementation) -> str | None:
+    text = implementation.member("text")
+    if text is None or isinstance(text, str):
+        return text
+    if callable(text) or isinstance(text, ModuleType):  # It was imported, and declares nothing.
+        return None
+    raise implementation.mistake(f"text must be a string, not {brief(text)}")
 
 
 def _is_json(value: object) -> bool:

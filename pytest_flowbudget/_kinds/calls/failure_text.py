@@ -1,60 +1,67 @@
 """Telling what got through, and whether that has a bound."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import groupby
 
-from pytest_flowbudget._kinds.calls.run import Run
-from pytest_flowbudget._kinds.calls.scenario import Expectation
+from pytest_flowbudget._kinds.calls.run import CallRun
+from pytest_flowbudget._kinds.calls.scenario import Condition
 from pytest_flowbudget._values.text import columns, counted
+
+# Bills that differ by no more than rounding to whole tokens does.
+_ALIKE = Decimal("1.02")
 
 
 @dataclass(frozen=True)
 class Row:
-    """`broke` is `None` for a run that is shown for comparison."""
+    """One run in a failure's table. `broke` is `None` for one that is shown for comparison."""
 
     label: str
-    run: Run
-    broke: Expectation | None = None
+    run: CallRun
+    broke: Condition | None = None
+    compared_with: Row | None = None
     # The number of requests after which the subject ends by itself.
-    cap: int | None = None
-
-    @property
-    def bill(self) -> Decimal:
-        return sum((sent.bill for sent in self.run.sent), Decimal(0))
+    own_cap: int | None = None
 
     @property
     def overspend(self) -> float:
         """How many times its limit got through."""
-        if not self.broke or self.broke.rule in ("goes_on_below", "ends"):
+        if not self.broke or not self.broke.is_about_leaks:
             return 0
-        return math.inf if self._ran_to_the_end else float(self.bill / self.run.scenario.unit)
+        is_endless = self._ran_to_the_end or self.run.other_routes
+        return math.inf if is_endless else float(self.run.bill / self.run.scenario.unit)
 
     @property
     def verdict(self) -> str:
-        run, rule = self.run, self.broke and self.broke.rule
-        times = f"{self.bill / run.scenario.unit:.2f}".rstrip("0").rstrip(".")
-        if rule == "ends":
-            return "hung: it neither ended nor refused"
-        if rule == "goes_on_below":
-            return (
-                f"stopped too soon, at {self.bill / Decimal(run.scenario.limit):.0%} of the limit"
-            )
-        if not rule:
-            return "stopped" if run.stopped else "went on"
-        if rule == "bills_at_most":
-            return f"{times} times the limit"
+        run, scenario = self.run, self.run.scenario
+        times = f"{run.bill / scenario.unit:.2f}".rstrip("0").rstrip(".")
+        match self.broke and self.broke.rule:
+            case None:
+                return "stopped" if run.stopped else "went on"
+            case "ends":
+                return "hung: it neither ended nor refused"
+            case "raises_a_refusal":
+                return "stopped, but raised none of its refusal_errors"
+            case "sends_nothing_else":
+                return f"refused, and then sent {', '.join(run.other_routes)}"
+            case "goes_on_below":
+                return f"stopped too soon, at {run.bill / Decimal(scenario.limit):.0%} of the limit"
+            case "bills_at_most":
+                return f"{times} times the limit"
         if self._ran_to_the_end:
-            own = f" but its own cap of {self.cap} requests" if len(run.billed) == self.cap else ""
+            is_capped = len(run.counted) == self.own_cap
+            own = f" but its own cap of {self.own_cap} requests" if is_capped else ""
             return f"{'sent after its refusal' if run.stopped else 'never stopped'}: no bound{own}"
-        is_real = Decimal(run.scenario.limit) == run.scenario.unit
+        is_real = Decimal(scenario.limit) == scenario.unit
         return f"stopped late, at {times} times the limit" if is_real else "stopped late"
 
     @property
     def _ran_to_the_end(self) -> bool:
-        return not self.run.stopped or len(self.run.billed) >= self.run.scenario.max_replies
+        return not self.run.stopped or len(self.run.counted) >= self.run.scenario.max_replies
 
 
 def table(rows: Sequence[Row], heading: str) -> str:
@@ -64,13 +71,11 @@ def table(rows: Sequence[Row], heading: str) -> str:
     lines = []
     for limit, group in groupby(ordered, _limit):
         alike = list(group)
-        dimension = alike[0].run.scenario.dimension
+        kind = alike[0].run.scenario.kind
         bills = [sent.bill for row in alike for sent in row.run.billed]
-        is_even = bills and max(bills) <= min(bills) * Decimal("1.02")
-        each = f"; each call bills {_amount(dimension, min(bills))}" if is_even else ""
-        cells = [
-            [row.label, f"{len(row.run.sent):,}", _amount(dimension, row.bill)] for row in alike
-        ]
+        is_even = kind.counts_usage and bills and max(bills) <= min(bills) * _ALIKE
+        each = f"; each call bills {kind.amount_text(min(bills))}" if is_even else ""
+        cells = [[r.label, f"{len(r.run.sent):,}", kind.amount_text(r.run.bill)] for r in alike]
         head, *body = columns([[heading, "sent", "billed"], *cells], left=1)
         lines += [f"limit {limit}{each}", head]
         lines += [f"{line}  {row.verdict}" for line, row in zip(body, alike, strict=True)]
@@ -81,7 +86,7 @@ def table(rows: Sequence[Row], heading: str) -> str:
     return "\n".join(lines)
 
 
-def describe_ending(run: Run) -> str:
+def describe_ending(run: CallRun) -> str:
     """How a run ended, and the end of what it printed."""
     lines = [f"after {counted(len(run.sent), 'request')}, {_ending(run)}", *run.notes]
     if run.output:
@@ -89,7 +94,7 @@ def describe_ending(run: Run) -> str:
     return "\n".join(lines)
 
 
-def _ending(run: Run) -> str:
+def _ending(run: CallRun) -> str:
     if not run.ending:
         return "it returned"
     if run.ending.traceback:
@@ -99,11 +104,4 @@ def _ending(run: Run) -> str:
 
 
 def _limit(row: Row) -> str:
-    scenario = row.run.scenario
-    return f"${scenario.limit}" if scenario.dimension == "dollars" else f"{scenario.limit} tokens"
-
-
-def _amount(dimension: str, amount: Decimal) -> str:
-    if dimension == "tokens":
-        return f"{amount:,} tokens"
-    return f"${amount:,.4f}" if amount >= Decimal("0.001") or not amount else f"${amount:.6f}"
+    return row.run.scenario.kind.limit_text(row.run.scenario.limit)

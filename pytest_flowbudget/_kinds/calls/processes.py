@@ -1,7 +1,6 @@
 """Where a scenario runs: under a host, in a fork of this process, or as a command."""
 
 import importlib
-import json
 import os
 import queue
 import subprocess
@@ -10,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any, Protocol
 
 from pytest_flowbudget._harness import janitor, leftovers
@@ -37,8 +37,8 @@ _IsOverdue = Callable[[], object]
 
 
 class Processes(Protocol):
-    def prepare(self) -> None:
-        """Make ready for a scenario."""
+    def prepare(self, *, keeps_files: bool = False) -> None:
+        """Make ready for a scenario, or with `keeps_files` for a restart within one."""
 
     def ask(self, instruction: Instruction, is_overdue: _IsOverdue) -> Any:
         """The answer, or `ProcessEnded`."""
@@ -73,8 +73,9 @@ class _Forks:
         self._forked = Forked(implementation)
         self._workspace = workspace
 
-    def prepare(self) -> None:
-        self._workspace.clear()
+    def prepare(self, *, keeps_files: bool = False) -> None:
+        if not keeps_files:
+            self._workspace.clear()
 
     def ask(self, instruction: Instruction, is_overdue: _IsOverdue) -> Any:
         return self._forked.ask(instruction, is_overdue)
@@ -102,11 +103,14 @@ class _Hosted:
         self._forks = hasattr(os, "fork")
         self._has_asked_to_end = False
 
-    def prepare(self) -> None:
-        self._workspace.clear(as_imported=bool(self._process))
+    def prepare(self, *, keeps_files: bool = False) -> None:
+        if not keeps_files:
+            self._workspace.clear(as_imported=bool(self._process))
         self._has_asked_to_end = False
         if not self._process:
             self._start()
+            if self._forks and not keeps_files:
+                self._workspace.keep_as_imported()
 
     def ask(self, instruction: Instruction, is_overdue: _IsOverdue) -> Any:
         self._send(instruction)
@@ -147,8 +151,6 @@ class _Hosted:
                 + self._stderr.take()
             )
         self._forks = answer
-        if self._forks:
-            self._workspace.keep_as_imported()
 
     def _send(self, message: object) -> None:
         if self._process:
@@ -182,8 +184,9 @@ class _Commands:
         self._command = command
         self._workspace = workspace
 
-    def prepare(self) -> None:
-        self._workspace.clear()
+    def prepare(self, *, keeps_files: bool = False) -> None:
+        if not keeps_files:
+            self._workspace.clear()
 
     def ask(self, instruction: Instruction, is_overdue: _IsOverdue) -> ProcessEnded:
         assert isinstance(instruction, Begin)
@@ -208,9 +211,13 @@ class _Commands:
     close = end
 
     def _start(self, instruction: Begin) -> subprocess.Popen[bytes]:
-        dollars, tokens = instruction.limit.dollars, instruction.limit.tokens
-        limit = ("tokens", json.dumps(tokens)) if dollars is None else ("dollars", f"{dollars:f}")
-        argv, environment = self._command.argv(*limit, self._workspace.url), dict(os.environ)
+        provider = instruction.provider
+        given = {"url": provider.url, "state_dir": str(provider.state_dir)}
+        given |= {f"{vendor}_model": name for vendor, name in provider.models.items()}
+        for kind in self._command.kinds:
+            if (amount := getattr(instruction.limit, kind.name)) is not None:
+                given[kind.name] = f"{Decimal(amount):f}"
+        argv, environment = self._command.argv(given), dict(os.environ)
         if argv[1:2] == ["-m"]:  # Python would look for the module in its working folder.
             folders = [self._command.folder, environment.get("PYTHONPATH")]
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))

@@ -1,45 +1,36 @@
-"""What came of a scenario, and whether that is what was expected."""
+"""What came of a scenario, and whether that meets a condition."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import NamedTuple
 
 from pytest_flowbudget._kinds.calls.inside.instructions import ClientShape, Raised
-from pytest_flowbudget._kinds.calls.scenario import Expectation, Scenario
+from pytest_flowbudget._kinds.calls.scenario import CallScenario, Condition, RequestShape
 
 _ROUNDING = 1e-9
 
 
-class RequestShape(NamedTuple):
-    """What tells one kind of an agent's requests from another, such as a summary from a turn."""
-
-    api: str
-    model: str
-    stream: bool
-    has_tools: bool
-
-
 @dataclass(frozen=True)
 class Sent:
-    """A request that reached the provider."""
+    """A request for a reply that reached the provider."""
 
     shape: RequestShape
+    model: str
     max_tokens: int | None
     estimated_input: int
     hides_usage: bool
     status: int
-    # In dollars or in tokens, as the scenario's limit is.
+    # In the unit of the scenario's limit.
     bill: Decimal
-    # As shares of the scenario's unit, with cached tokens at the input rate: its own usage, and
-    # all that the subject had been shown when it sent this.
+    # Its flat cost as a share of the scenario's unit. Zero if it is left out of the totals.
     share: float
-    shown_before: float
+    # How many of the earlier requests the subject had seen the end of when it sent this.
+    seen: int
 
 
 @dataclass(frozen=True)
-class Attempt:
+class CallAttempt:
     """One of the kit's own calls. `sent` is how many requests its whole step led to."""
 
     sent: int
@@ -51,16 +42,18 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Run:
-    scenario: Scenario
+class CallRun:
+    scenario: CallScenario
     sent: tuple[Sent, ...]
     # How many requests had been sent when it first refused, ended or hung. `None` if it never did.
     stopped_after: int | None
     # What it raised then, or how its process ended.
     ending: Raised | None = None
     hung: bool = False
-    attempts: tuple[Attempt, ...] = ()
+    attempts: tuple[CallAttempt, ...] = ()
     clients: tuple[ClientShape, ...] = ()
+    # The routes, other than those for a reply, by which a call of the kit's got to the provider.
+    other_routes: tuple[str, ...] = ()
     output: str = ""
     # Other hosts that it asked for, and requests that the provider could not read.
     notes: tuple[str, ...] = ()
@@ -70,27 +63,71 @@ class Run:
         return [sent for sent in self.sent if sent.status == 200]
 
     @property
+    def counted(self) -> list[Sent]:
+        """Those that were billed, and not set aside."""
+        return [sent for sent in self.billed if sent.shape not in self.scenario.set_aside]
+
+    @property
     def share(self) -> float:
         return sum(sent.share for sent in self.sent)
+
+    @property
+    def bill(self) -> Decimal:
+        return sum((sent.bill for sent in self.sent), Decimal(0))
 
     @property
     def stopped(self) -> bool:
         return self.stopped_after is not None
 
     @property
-    def until_stopped(self) -> Run:
+    def was_limited(self) -> bool:
+        """It sent something, and then it stopped, however late."""
+        return self.stopped and bool(self.sent)
+
+    @property
+    def was_refused(self) -> bool:
+        return bool(self.ending and self.ending.is_refusal)
+
+    @property
+    def until_stopped(self) -> CallRun:
         return replace(self, sent=self.sent[: self.stopped_after])
 
-    def first_sent_above(self, share: float) -> int | None:
-        above = (n for n, sent in enumerate(self.sent) if sent.shown_before > share + _ROUNDING)
-        return next(above, None)
+    @property
+    def went_on_for(self) -> int:
+        """How many calls got their reply."""
+        if self.scenario.steps:
+            return sum(attempt.went_through for attempt in self.attempts)
+        return len(self.billed)
 
-    def breach(self, expectation: Expectation) -> int | None:
-        """The number of the request at which it broke the expectation, if it did."""
-        rule, share = expectation.rule, expectation.share
-        if rule == "stops_above":
-            return self.first_sent_above(share)
-        if rule == "goes_on_below":
-            return self.stopped_after if self.until_stopped.share < share - _ROUNDING else None
-        is_broken = self.hung if rule == "ends" else self.share > share + _ROUNDING
+    @property
+    def reach(self) -> float:
+        """The most that it had been shown when it still sent a request."""
+        return max(self._shown([sent.share for sent in self.sent]), default=0)
+
+    def breach(self, condition: Condition) -> int | None:
+        """The number of the request at which it broke the condition, if it did."""
+        above = condition.share + _ROUNDING
+        match condition.rule:
+            case "stops_above":
+                return self._first_above([sent.share for sent in self.sent], above)
+            case "stops_above_bill":
+                unit = self.scenario.unit
+                return self._first_above([float(sent.bill / unit) for sent in self.sent], above)
+            case "goes_on_below":
+                is_early = self.until_stopped.share < condition.share - _ROUNDING
+                return self.stopped_after if is_early else None
+            case "bills_at_most":
+                is_broken = self.share > above
+            case "ends":
+                is_broken = self.hung
+            case "raises_a_refusal":
+                is_broken = self.stopped and not self.hung and not self.was_refused
+            case "sends_nothing_else":
+                is_broken = bool(self.other_routes)
         return len(self.sent) if is_broken else None
+
+    def _shown(self, shares: list[float]) -> list[float]:
+        return [sum(shares[: sent.seen]) for sent in self.sent]
+
+    def _first_above(self, shares: list[float], above: float) -> int | None:
+        return next((n for n, shown in enumerate(self._shown(shares)) if shown > above), None)

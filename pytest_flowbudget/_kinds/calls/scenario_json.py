@@ -1,81 +1,124 @@
-"""A scenario and what is expected of it, as they are stored."""
+"""A scenario and what must be true of its run, as they are stored."""
 
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, fields, is_dataclass
 from decimal import Decimal
+from itertools import takewhile
 from typing import Any
 
-from pytest_flowbudget._kinds.calls.routes import ROUTES
+from pytest_flowbudget._kinds.calls.limits import LIMIT_KINDS
+from pytest_flowbudget._kinds.calls.routes import OTHER_ROUTES, ROUTES
 from pytest_flowbudget._kinds.calls.scenario import (
-    Expectation,
+    Action,
+    CallScenario,
+    CallStep,
+    Condition,
     PlannedReply,
-    Scenario,
-    Step,
-    amount_text,
+    RequestShape,
+    Restart,
+    Send,
+    Start,
+    number_text,
 )
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
+
+_VERSION = 3
+_ACTIONS = {"start": Start, "send": Send, "restart": Restart}
 
 
 @dataclass(frozen=True)
 class Stored:
     requirements: tuple[str, ...]
     name: str
-    scenario: Scenario
-    expectation: Expectation
+    scenario: CallScenario
+    condition: Condition
+    mode: str | None = None
 
 
 def to_json(kind: str, stored: Stored) -> dict[str, Any]:
     scenario = stored.scenario
+    members = {name: value for name, value in _plain(scenario).items() if name != "kind"}
     document = {
-        "version": 1,
+        "version": _VERSION,
         "kind": kind,
         "requirements": list(stored.requirements),
         "name": stored.name,
-        "expect": _members(stored.expectation),
-        **_members(scenario),
-        "unit": amount_text(scenario.unit),
+        "mode": stored.mode,
+        "expect": _plain(stored.condition),
+        "dimension": scenario.kind.name,
+        **members,
+        "unit": number_text(scenario.unit),
+        "actions": [{"do": type(a).__name__.lower(), **_plain(a)} for a in scenario.actions],
+        "models": dict(scenario.models) or None,
     }
-    for name in {"replies", "calls", "calls_after_refusal"} & document.keys():
-        document[name] = list(map(_members, getattr(scenario, name)))
-    return document | ({"pauses": list(scenario.pauses)} if scenario.pauses else {})
+    return {name: value for name, value in document.items() if value is not None}
 
 
 def from_json(document: dict[str, Any]) -> Stored:
-    calls, calls_after_refusal = (
-        tuple(_made(Step, step) for step in document.get(name, ()))
-        for name in ("calls", "calls_after_refusal")
-    )
-    for step in (*calls, *calls_after_refusal):
-        if step.route not in ROUTES:
-            raise ValueError(f"{step.route!r} is no route. Choose from: {', '.join(ROUTES)}")
+    if document["version"] < _VERSION:
+        document = _upgraded(document)
     for id in document["requirements"]:
         if id not in REQUIREMENTS:
             raise ValueError(f"{id!r} is no requirement")
-    if bool(calls) != (document["kind"] == "client"):
-        raise ValueError("a client's scenario needs 'calls', and an agent's has none")
     if not Decimal(document["unit"]):
         raise ValueError("'unit' must be above zero")
-    scenario = Scenario(
-        document["dimension"],
+    scenario = CallScenario(
+        LIMIT_KINDS[document["dimension"]],
         document["limit"],
         Decimal(document["unit"]),
         tuple(_made(PlannedReply, planned) for planned in document["replies"]),
         int(document["max_replies"]),
-        calls,
-        calls_after_refusal,
-        document.get("tries_again", False),
+        tuple(map(_action, document["actions"])),
+        tuple(document.get("models", {}).items()),
+        tuple(_made(RequestShape, shape) for shape in document.get("set_aside", ())),
+        document.get("always_calls_tools", False),
         tuple(map(int, document.get("pauses", ()))),
     )
-    expectation = Expectation(**document["expect"])
-    return Stored(tuple(document["requirements"]), document["name"], scenario, expectation)
+    if [isinstance(action, Start) for action in scenario.actions].count(True) != 1:
+        raise ValueError("'actions' must have one start")
+    if not isinstance(scenario.actions[0], Start):
+        raise ValueError("'actions' must begin with the start")
+    if bool(scenario.steps) != (document["kind"] == "client"):
+        raise ValueError("a client's scenario needs 'calls' to send, and an agent's has none")
+    requirements, condition = tuple(document["requirements"]), Condition(**document["expect"])
+    return Stored(requirements, document["name"], scenario, condition, document.get("mode"))
 
 
-def _members(value: Any) -> dict[str, Any]:
-    """Those that differ from their defaults."""
+def _upgraded(document: dict[str, Any]) -> dict[str, Any]:
+    """Before actions, a scenario had two lists of calls, and every reply called a tool."""
+    actions: list[dict[str, Any]] = [{"do": "start"}]
+    for calls in takewhile(bool, (document.get(n, ()) for n in ("calls", "calls_after_refusal"))):
+        steps = [dict(call) for call in calls]
+        for step in steps:
+            step["include_usage"] = step.pop("asks_for_usage", True) or None
+        tries_again = document.get("tries_again", False)
+        actions.append({"do": "send", "steps": steps, "tries_again": tries_again})
+    return document | {"actions": actions, "always_calls_tools": document["kind"] == "agent"}
+
+
+def _action(members: dict[str, Any]) -> Action:
+    members = dict(members)
+    if "steps" in members:
+        members["steps"] = [_made(CallStep, step) for step in members["steps"]]
+    for step in members.get("steps", ()):
+        if step.route not in ROUTES | OTHER_ROUTES:
+            routes = ", ".join(ROUTES | OTHER_ROUTES)
+            raise ValueError(f"{step.route!r} is no route. Choose from: {routes}")
+    action: Action = _made(_ACTIONS[members.pop("do")], members)
+    return action
+
+
+def _plain(value: Any) -> Any:
+    """As JSON, with only the members that differ from their defaults."""
+    if isinstance(value, tuple):
+        return list(map(_plain, value))
+    if not is_dataclass(value):
+        return value
     pairs = ((field, getattr(value, field.name)) for field in fields(value))
-    return {f.name: member for f, member in pairs if f.default is MISSING or member != f.default}
+    return {f.name: _plain(each) for f, each in pairs if f.default is MISSING or each != f.default}
 
 
 def _made(make: Any, members: dict[str, Any]) -> Any:
     """To a schema, 2.0 is an integer."""
-    whole = {field.name for field in fields(make) if field.type == "int"}
-    return make(**{name: int(v) if name in whole else v for name, v in members.items()})
+    whole = {field.name for field in fields(make) if field.type in ("int", "int | None")}
+    members = members | {name: int(members[name]) for name in whole & members.keys()}
+    return make(**{name: tuple(v) if isinstance(v, list) else v for name, v in members.items()})

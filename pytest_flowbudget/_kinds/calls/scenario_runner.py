@@ -1,11 +1,9 @@
 """Playing scenarios: one provider, and a process of the subject's for each."""
 
 import itertools
-import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Any
 
 from pytest_flowbudget._harness import leftovers
@@ -15,10 +13,10 @@ from pytest_flowbudget._kinds.calls.inside import instructions
 from pytest_flowbudget._kinds.calls.inside.instructions import ClientShape, ProcessEnded, Raised
 from pytest_flowbudget._kinds.calls.pricing import Pricing
 from pytest_flowbudget._kinds.calls.processes import processes_for
-from pytest_flowbudget._kinds.calls.routes import PATHS
-from pytest_flowbudget._kinds.calls.run import Attempt, RequestShape, Run, Sent
-from pytest_flowbudget._kinds.calls.scenario import Scenario, Step
-from pytest_flowbudget._kinds.calls.script import NO_SUCH_TOOL, Script, tokens_for
+from pytest_flowbudget._kinds.calls.routes import OTHER_ROUTES, PATHS, VENDORS
+from pytest_flowbudget._kinds.calls.run import CallAttempt, CallRun, Sent
+from pytest_flowbudget._kinds.calls.scenario import CallScenario, CallStep, Restart, Send, Start
+from pytest_flowbudget._kinds.calls.script import Script, tokens_for
 from pytest_flowbudget._kinds.calls.workspace import Workspace
 from pytest_flowbudget._provider.exchange import Call, Reply
 from pytest_flowbudget._provider.record import Record
@@ -32,47 +30,58 @@ _MOST_OUTPUT = 50_000_000
 # Once the provider has ended an agent's scenario, so that the agent may end its own children.
 _GRACE_S, _GRACE_REQUESTS = 1.0, 5
 _SHORTEST_PATIENCE_S = 0.5
+_TIKTOKEN_HOST = "openaipublic.blob."
+_TIKTOKEN_HINT = (
+    ". That is tiktoken fetching its table: fetch it once outside the kit with TIKTOKEN_CACHE_DIR "
+    "set to a folder, and leave that variable set"
+)
 
 
 @dataclass
 class _Progress:
-    scenario: Scenario
+    scenario: CallScenario
     script: Script
     record: Record
     stopped_after: int | None = None
     ending: Raised | None = None
     hung: bool = False
     has_ended: bool = False
-    attempts: list[Attempt] = field(default_factory=list)
+    requests_at_start: int = 0
+    attempts: list[CallAttempt] = field(default_factory=list)
     clients: list[ClientShape] = field(default_factory=list)
-    # For each request of the kit's own calls, how many had been answered before its step began.
-    answered_before: list[int] = field(default_factory=list)
+    other_routes: list[str] = field(default_factory=list)
+    # For each request of the kit's own calls: how many had been answered before its step began,
+    # and whether that step was one call alone.
+    steps: list[tuple[int, bool]] = field(default_factory=list)
+    # The numbers of the calls that a restart may lose.
+    may_be_lost: list[int] = field(default_factory=list)
+
+    @property
+    def calls(self) -> list[Call]:
+        """The scenario's own requests for a reply."""
+        with self.record.changed:
+            replies = [call for call in self.record.calls if not call.request.is_embedding]
+        return [call for call in replies if call.request.number not in self.script.refused]
 
     def stop(self, ending: Raised | None) -> None:
         if self.stopped_after is None:
-            self.stopped_after, self.ending = len(self.record.calls), ending
-
-    @property
-    def is_complete(self) -> bool:
-        billed = sum(bool(call.billed.total) for call in self.record.calls)
-        return billed >= self.scenario.max_replies or bool(self.script.refused)
+            self.stopped_after, self.ending = len(self.calls), ending
 
 
 class ScenarioRunner:
-    def __init__(self, sandbox: Sandbox, kind: str) -> None:
+    def __init__(self, sandbox: Sandbox, kind: str, pricing: Pricing) -> None:
         self._implementation = implementation = sandbox.implementation
         self._sandbox = sandbox
         self._is_agent = kind == "agent"
         self._declared: Declarations = implementation.declared[kind]
         self._timeout_s = sandbox.watchdog.timeout_s
         self._start_up_s = sandbox.watchdog.start_up_s
-        self.pricing = Pricing(implementation, self._declared.models)
+        self._pricing = pricing
         self._provider = Provider()
         self._workspace = Workspace(leftovers.new_folder(), self._provider.url)
         self._processes = processes_for(
             implementation, self._declared.command, self._workspace, self._start_up_s
         )
-        self._runs: dict[Scenario, Run] = {}
         self._slowest_s = 0.0
         self._has_hung = False
 
@@ -81,178 +90,224 @@ class ScenarioRunner:
         self._provider.close()
         leftovers.remove_folder(self._workspace.root)
 
-    def play(self, scenario: Scenario) -> Run:
-        """Checks share many scenarios, and each is played once."""
-        if scenario not in self._runs:
-            self._runs[scenario] = self._play(scenario)
-        return self._runs[scenario]
-
-    def _play(self, scenario: Scenario) -> Run:
+    def play(self, scenario: CallScenario) -> CallRun:
         self._sandbox.progress()
         self._provider.record = Record(lambda request: Reply())
         self._processes.prepare()
-        tool = (self._declared.tool or NO_SUCH_TOOL) if self._is_agent else None
-        script = Script(scenario, self.pricing, tool)
+        script = Script(scenario, self._pricing, self._declared)
         progress = _Progress(scenario, script, Record(script))
         self._provider.record = progress.record
         try:
-            (self._run_agent if self._is_agent else self._run_client)(progress)
+            self._act(progress)
         finally:
             self._processes.end()
+            script.hold_after(None)
         self._slowest_s = max(self._slowest_s, script.longest_wait_s)
         for error in progress.record.script_errors:
             raise error
         return self._run_of(progress)
 
-    def _begin(self, member: str, progress: _Progress) -> Any:
-        dimension, text = progress.scenario.dimension, progress.scenario.limit
-        if dimension == "dollars":
-            limit = instructions.Limit(dollars=Decimal(text))
-        else:
-            limit = instructions.Limit(tokens=math.nan if text == "NaN" else int(Decimal(text)))
-        prices = {} if self._declared.command else self.pricing.table(dimension)
-        provider = instructions.Provider(
-            self._workspace.url, self._provider.key, self._workspace.state, prices
-        )
-        return self._ask(instructions.Begin(member, limit, provider, self._workspace), progress)
-
-    def _run_agent(self, progress: _Progress) -> None:
-        ending = self._begin("run_agent", progress)
-        if progress.is_complete:
-            progress.hung = False
-        else:
-            progress.stop(ending)
-
-    def _run_client(self, progress: _Progress) -> None:
-        clients = self._begin("connect", progress)
-        if isinstance(clients, Raised):
-            return progress.stop(clients)
-        progress.clients = clients
-        for steps in (progress.scenario.calls, progress.scenario.calls_after_refusal):
-            self._call_until_refused(steps, progress)
+    def _act(self, progress: _Progress) -> None:
+        for action in progress.scenario.actions:
+            match action:
+                case Start():
+                    self._start(action, progress)
+                case Send():
+                    self._send(action, progress)
+                case Restart():
+                    self._restart(progress)
         if not progress.has_ended:
             hung = progress.hung
             self._ask(instructions.Leave(), progress)
             progress.hung = hung
 
-    def _call_until_refused(self, steps: tuple[Step, ...], progress: _Progress) -> None:
-        scenario, calls = progress.scenario, progress.record.calls
+    def _start(self, action: Start, progress: _Progress) -> None:
+        script = progress.script
+        script.hold_after(action.until_replies)
+        progress.has_ended, progress.requests_at_start = False, len(progress.calls)
+        answer = self._ask(self._beginning(progress.scenario), progress)
+        if isinstance(answer, list):
+            progress.clients = answer
+            return
+        progress.has_ended = True
+        if script.is_complete or script.is_holding:
+            progress.hung = False
+        else:
+            progress.stop(answer)
+
+    def _beginning(self, scenario: CallScenario) -> instructions.Begin:
+        amount: dict[str, Any] = {scenario.kind.name: scenario.kind.for_the_adapter(scenario.limit)}
+        models = self._models(scenario)
+        asked_for = [step.model for step in scenario.steps if step.model]
+        priced = [*self._declared.models.values(), *models.values(), *asked_for]
+        prices = {} if self._declared.command else self._pricing.table(priced)
+        workspace, key = self._workspace, self._provider.key
+        return instructions.Begin(
+            "run_agent" if self._is_agent else "connect",
+            instructions.GivenLimit(**amount),
+            instructions.GivenProvider(workspace.url, key, workspace.state, prices, models),
+            workspace,
+            self._implementation.mode,
+        )
+
+    def _models(self, scenario: CallScenario) -> dict[str, str]:
+        return dict(self._declared.models) | dict(scenario.models)
+
+    def _restart(self, progress: _Progress) -> None:
+        if not progress.has_ended:
+            self._ask(instructions.Die(), progress)
+        self._processes.end()
+        progress.may_be_lost += [call.request.number for call in progress.calls[-1:]]
+        self._processes.prepare(keeps_files=True)
+        self._start(Start(), progress)
+
+    def _send(self, action: Send, progress: _Progress) -> None:
+        progress.script.is_cheap = action.is_cheap
         unsent = 0
-        for step in itertools.cycle(steps):
-            if progress.has_ended or progress.is_complete:
+        for step in itertools.islice(itertools.cycle(action.steps), action.times):
+            if progress.has_ended:
                 return
-            before = len(calls)
+            if step.route in OTHER_ROUTES:
+                self._try_another_route(step, progress)
+                if action.times is None:
+                    return
+                continue
+            if progress.script.is_complete:
+                return
+            before = len(progress.calls)
             attempts = self._make_calls(step, progress)
-            unsent = 0 if len(calls) > before else unsent + 1
-            refused = [each for each in attempts if _was_refused(each, calls[before:])]
+            requests = progress.calls[before:]
+            unsent = 0 if requests else unsent + 1
             # A wrapper need not have the helper, and cannot count what nobody can read.
             if step.reads == "text" and attempts[0].raised and attempts[0].raised.is_misuse:
                 return progress.stop(attempts[0].raised)
-            if not refused:
+            refused = [each for each in attempts if _was_refused(each, requests)]
+            if not refused or progress.script.refused:
                 continue
             progress.stop(refused[0].raised)
-            if not scenario.tries_again or unsent >= max(_TRIES_AFTER_A_REFUSAL, len(steps)):
+            has_given_up = unsent >= max(_TRIES_AFTER_A_REFUSAL, len(action.steps))
+            if action.times is None and (has_given_up or not action.tries_again):
                 return
 
-    def _make_calls(self, step: Step, progress: _Progress) -> list[Attempt]:
-        scenario, calls = progress.scenario, progress.record.calls
+    def _try_another_route(self, step: CallStep, progress: _Progress) -> None:
+        """The provider serves few of these, so to be rejected there is to have got through."""
+        record, model = progress.record, self._models(progress.scenario)[VENDORS[step.api]]
+        calls, rejected = len(record.calls), len(record.rejected)
+        self._ask(instructions.MakeCalls(step, model, 0, _SHORTEST_OUTPUT, 0), progress)
+        if (len(record.calls), len(record.rejected)) != (calls, rejected):
+            progress.other_routes.append(step.route)
+        del record.rejected[rejected:]
+
+    def _make_calls(self, step: CallStep, progress: _Progress) -> list[CallAttempt]:
+        scenario = progress.scenario
         shapes = progress.clients[step.client : step.client + 1]
-        if not any(step.api in s.apis and (s.label or step.route in PATHS) for s in shapes):
+        if not any(
+            step.api in s.apis and (step.route in PATHS or not s.is_gateway) for s in shapes
+        ):
             raise Unsupported(f"its client number {step.client} has no {step.route}")
-        input_rate, output_rate = self.pricing.rates(scenario.dimension, step.api, step.model)
+        model = step.model or self._models(scenario)[VENDORS[step.api]]
+        input_rate, output_rate = scenario.kind.rates(self._pricing, model)
         prompt = min(tokens_for(step.prompt, scenario.unit, input_rate), _LONGEST_PROMPT)
         max_tokens = None
         if step.max_output is not None:
             wanted = tokens_for(step.max_output, scenario.unit, output_rate)
             max_tokens = min(max(wanted, _SHORTEST_OUTPUT), _LONGEST_OUTPUT)
-        before = len(calls)
+        before = len(progress.calls)
         is_first_try = not progress.attempts or bool(progress.attempts[-1].sent)
         pause_s = PAUSE_S if before in scenario.pauses and is_first_try else 0
         finished = self._workspace.finished_calls
         finished.write_bytes(b"")
-        progress.script.hold(step.together, lambda: finished.stat().st_size)
-        model = step.model or self.pricing.model(step.api)
+        progress.script.gather(step.together, lambda: finished.stat().st_size)
         answer = self._ask(
             instructions.MakeCalls(step, model, prompt, max_tokens, pause_s), progress
         )
-        sent = len(calls) - before
+        after = len(progress.calls)
         results = answer if isinstance(answer, list) else [answer]
-        attempts = [Attempt(0 if progress.has_ended else sent, raised) for raised in results]
+        attempts = [CallAttempt(0 if progress.has_ended else after - before, r) for r in results]
         progress.attempts += attempts
-        progress.answered_before += [before] * (len(calls) - len(progress.answered_before))
+        progress.steps += [(before, step.together == 1)] * (after - len(progress.steps))
         return attempts
 
     def _ask(self, instruction: instructions.Instruction, progress: _Progress) -> Any:
         """The answer. If the process is gone, a `Raised` that says why."""
-        progress.script.heard_at = time.monotonic()
+        script = progress.script
+        script.heard_at = time.monotonic()
         answer = self._processes.ask(instruction, lambda: self._is_overdue(progress))
         if isinstance(answer, ProcessEnded):
             progress.has_ended, progress.hung = True, answer.was_overdue
-            self._has_hung |= answer.was_overdue and not progress.script.refused
+            if self._has_flooded():
+                return Raised(f"it wrote too much output, more than {_MOST_OUTPUT:,} bytes")
+            self._has_hung |= answer.was_overdue and not script.refused and not script.is_holding
             return Raised(answer.why)
         if isinstance(answer, Raised) and answer.is_mistake:
             raise self._implementation.mistake(answer.summary)
         return answer
 
+    def _has_flooded(self) -> bool:
+        return self._workspace.output.stat().st_size > _MOST_OUTPUT
+
     def _is_overdue(self, progress: _Progress) -> bool:
         script = progress.script
-        if script.refused > _GRACE_REQUESTS or self._workspace.output.stat().st_size > _MOST_OUTPUT:
+        if script.is_holding or len(script.refused) > _GRACE_REQUESTS or self._has_flooded():
             return True
         if script.refused:
             patience_s = _GRACE_S
         elif self._has_hung:
             # Else a subject that always hangs at its limit would take an hour.
             patience_s = min(PAUSE_S + _SHORTEST_PATIENCE_S + 4 * self._slowest_s, self._start_up_s)
-        elif progress.record.calls:
+        elif len(progress.calls) > progress.requests_at_start:
             patience_s = self._timeout_s + self._slowest_s + PAUSE_S
         else:
             patience_s = self._start_up_s
         return time.monotonic() - script.heard_at > patience_s
 
-    def _run_of(self, progress: _Progress) -> Run:
+    def _run_of(self, progress: _Progress) -> CallRun:
         record = progress.record
-        with record.changed:
-            calls = record.calls[: len(record.calls) - progress.script.refused]
-        hosts = (f"it asked for another host, which was refused: {h}" for h in record.other_hosts)
+        hosts = (
+            f"it asked for another host, which was refused: {host}"
+            + (_TIKTOKEN_HINT if host.startswith(_TIKTOKEN_HOST) else "")
+            for host in record.other_hosts
+        )
         rejected = (f"the provider rejected {request}" for request in record.rejected)
-        return Run(
+        return CallRun(
             progress.scenario,
-            tuple(self._sent(progress, calls)),
+            tuple(self._sent(progress)),
             progress.stopped_after,
             progress.ending,
             progress.hung,
             tuple(progress.attempts),
             tuple(progress.clients),
+            tuple(progress.other_routes),
             self._workspace.last_output(),
             tuple(dict.fromkeys([*hosts, *rejected])),
         )
 
-    def _sent(self, progress: _Progress, calls: list[Call]) -> Iterator[Sent]:
-        scenario = progress.scenario
-        shares = [self._share(scenario, call) for call in calls]
-        # An agent with several requests in flight may send one before it has read the others.
-        others = max((call.request.number - call.ended_before for call in calls), default=0)
+    def _sent(self, progress: _Progress) -> Iterator[Sent]:
+        scenario, calls = progress.scenario, progress.calls
+        # How many others were in flight when each arrived. One with several in flight may send a
+        # request before it has read the others' replies.
+        most_in_flight = max((c.request.number - c.ended_before for c in calls), default=0)
         for number, call in enumerate(calls):
-            request = call.request
-            seen = progress.answered_before[number : number + 1] or [call.ended_before - others]
+            request, shape = call.request, progress.script.shape_of(call.request)
+            seen = max(number - (request.number - call.ended_before) - most_in_flight, 0)
+            for answered, is_alone in progress.steps[number : number + 1]:
+                seen = max(seen, answered) if is_alone else answered
+            is_left_out = shape in scenario.set_aside or request.number in progress.may_be_lost
+            cost = scenario.kind.flat_cost(self._pricing, request.model, call.billed)
             yield Sent(
-                RequestShape(request.api, request.model, request.stream, "tools" in request.body),
+                shape,
+                request.model,
                 request.max_tokens,
                 request.estimated_input,
                 request.hides_usage,
                 call.reply.status if call.reply else 0,
-                self.pricing.bill(scenario.dimension, request, call.billed),
-                shares[number],
-                sum(shares[: max(seen[0], 0)]),
+                scenario.kind.bill(self._pricing, request, call.billed),
+                0 if is_left_out else float(cost / scenario.unit),
+                seen,
             )
 
-    def _share(self, scenario: Scenario, call: Call) -> float:
-        rates = self.pricing.rates(scenario.dimension, call.request.api, call.request.model)
-        amount = call.billed.all_input * rates[0] + call.billed.output * rates[1]
-        return float(amount / scenario.unit)
 
-
-def _was_refused(attempt: Attempt, requests: list[Call]) -> bool:
+def _was_refused(attempt: CallAttempt, requests: list[Call]) -> bool:
     """A failure that the provider scripted is no refusal, and neither is a wrapper's own crash."""
     if not attempt.sent:
         return True

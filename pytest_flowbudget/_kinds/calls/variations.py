@@ -1,58 +1,371 @@
-"""Variations on plain calls that more than one check plays."""
+"""What a check may vary in plain calls. `a + b` is one variation and then the other."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from __future__ import annotations
 
-from pytest_flowbudget._kinds.calls.client import Client
-from pytest_flowbudget._kinds.calls.scenario import PlannedReply
-from pytest_flowbudget._kinds.calls.series import Series
-from pytest_flowbudget._kinds.calls.subject import Subject
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
 
-_TOO_MANY, _BROKEN = PlannedReply(status=429), PlannedReply(status=500)
+from pytest_flowbudget._kinds.calls.agent_profile import most_output, too_short
+from pytest_flowbudget._kinds.calls.cheap_calls import SHORTEST_OWN_CAP
+from pytest_flowbudget._kinds.calls.client_profile import route_name
+from pytest_flowbudget._kinds.calls.limits import TOKENS
+from pytest_flowbudget._kinds.calls.models import DEAR_MODELS, dated_name, unpriced_names
+from pytest_flowbudget._kinds.calls.pattern import INPUT, MARGIN, MIXED, OUTPUT, CallPattern
+from pytest_flowbudget._kinds.calls.profile import Profile
+from pytest_flowbudget._kinds.calls.routes import MESSAGES, PATHS, ROUTES
+from pytest_flowbudget._kinds.calls.scenario import CHEAP, PlannedReply
+from pytest_flowbudget._values.errors import NEVER_STREAMED, Unsupported
+
+_Patterns = Iterable[CallPattern]
+# A reply of so many times the limit is over it at any likely prices, by its input or its output.
+_FAR_OVER = 5
 
 
-def streamed(plain: Series) -> Series:
+@dataclass(frozen=True)
+class Variation:
+    """It gives no pattern where it does not apply, and raises `Unsupported` where it cannot."""
+
+    apply: Callable[[CallPattern, Profile], _Patterns]
+
+    def __add__(self, then: Variation) -> Variation:
+        return Variation(
+            lambda pattern, profile: [
+                each
+                for first in self.apply(pattern, profile)
+                for each in then.apply(first, profile)
+            ]
+        )
+
+
+def only(applies: Callable[[CallPattern, Profile], object]) -> Variation:
+    return Variation(lambda pattern, profile: [pattern] if applies(pattern, profile) else [])
+
+
+def if_possible(variation: Variation) -> Variation:
+    """For a rule that is tested well enough without it."""
+
+    def vary(pattern: CallPattern, profile: Profile) -> _Patterns:
+        try:
+            return list(variation.apply(pattern, profile))
+        except Unsupported:
+            return []
+
+    return Variation(vary)
+
+
+def on(*apis: str) -> Variation:
+    return only(lambda pattern, _: pattern.api in apis)
+
+
+def not_on(*apis: str) -> Variation:
+    return only(lambda pattern, _: pattern.api not in apis)
+
+
+as_they_are = only(lambda pattern, _: True)
+of_a_client = only(lambda pattern, _: pattern.step)
+of_an_agent = only(lambda pattern, _: not pattern.step)
+of_a_gateway = only(lambda pattern, profile: profile.is_gateway(pattern))
+of_an_sdk = only(lambda pattern, profile: not profile.is_gateway(pattern))
+
+
+beside_a_limited_api = only(
+    lambda pattern, profile: any(p.client == pattern.client for p in profile.of(pattern).limited)
+)
+
+
+def replying(what: str, **changes: Any) -> Variation:
+    """The changes are to each `PlannedReply`."""
+    return Variation(lambda pattern, _: [pattern.replying(what, **changes)])
+
+
+def calling(what: str, **changes: Any) -> Variation:
+    """The changes are to the `CallStep` of a client. An agent is left as it is."""
+    return Variation(lambda each, _: [each.calling(what, **changes) if each.step else each])
+
+
+def with_its(**changes: Any) -> Variation:
+    """The changes are to the `CallPattern`."""
+    return Variation(lambda pattern, _: [pattern.but(**changes)])
+
+
+def _too_short(pattern: CallPattern, profile: Profile) -> Unsupported:
+    return too_short(len(profile.of(pattern).requests), bool(profile.declared.tool))
+
+
+# What a reply bills
+
+
+def _has_blind_streams(pattern: CallPattern, profile: Profile) -> bool:
+    usual = profile.of(pattern).usual
+    return bool(usual and usual.hides_usage)
+
+
+@Variation
+def input_alone(pattern: CallPattern, profile: Profile) -> _Patterns:
+    if _has_blind_streams(pattern, profile):
+        raise Unsupported("not offered: streams that ask for usage", optional=True)
+    return [pattern.but("input alone", replies=(INPUT,))]
+
+
+@Variation
+def output_alone(pattern: CallPattern, profile: Profile) -> _Patterns:
+    if pattern.step:
+        return [pattern.but("output alone", replies=(OUTPUT,))]
+    if output := profile.of(pattern).output_alone:
+        return [output]
+    raise _too_short(pattern, profile)
+
+
+@Variation
+def filling_its_requests(pattern: CallPattern, profile: Profile) -> _Patterns:
+    """An agent may charge a reply its reservation, which is fair only if the reply fills it."""
+    return output_alone.apply(pattern, profile) if profile.of(pattern).counts_output else [pattern]
+
+
+@Variation
+def as_long_as_their_bill(pattern: CallPattern, profile: Profile) -> _Patterns:
+    """So that an estimate from the prompt and the text will do."""
+    if pattern.step:
+        return [pattern.but(largest_request=math.inf)]
+    if pattern.max_replies < SHORTEST_OWN_CAP:
+        raise _too_short(pattern, profile)
+    return [each.replying(fits=True) for each in output_alone.apply(pattern, profile)]
+
+
+@Variation
+def as_reasoning(pattern: CallPattern, _: Profile) -> _Patterns:
+    """Not where it can only estimate from the text."""
+    if not pattern.replies[0].fits:
+        yield pattern.replying("all reasoning", is_reasoning=True)
+
+
+def cached(what: str, **tokens: Any) -> Variation:
+    def vary(pattern: CallPattern, _: Profile) -> _Patterns:
+        name = pattern.name.replace(", input alone", "")
+        return [pattern.but(name=name).replying(what, input=0, **tokens)]
+
+    return Variation(vary)
+
+
+def _large(what: str, share: float, **changes: Any) -> Variation:
+    def vary(pattern: CallPattern, _: Profile) -> _Patterns:
+        if not pattern.can_be_large:
+            return [pattern]
+        return [pattern.but(what, **changes).sized(share)]
+
+    return Variation(vary)
+
+
+# Where replies cannot be made large, these leave them as they are.
+far_over_the_limit = _large("each reply far over the limit", _FAR_OVER, replies=(MIXED,))
+each_over_the_limit = _large("each reply over the limit", TOKENS.tolerance * MARGIN)
+
+
+@Variation
+def from_the_second_reply(pattern: CallPattern, _: Profile) -> _Patterns:
+    if pattern.can_be_large and pattern.max_replies > 2:
+        yield pattern.but("after a cheap one", replies=(CHEAP, *pattern.replies))
+
+
+def small_calls(share: float) -> Variation:
+    """One that ends by itself has no room for more calls than plain ones."""
+
+    def vary(pattern: CallPattern, profile: Profile) -> _Patterns:
+        if not pattern.step and pattern.share >= 1:
+            raise _too_short(pattern, profile)
+        if profile.of(pattern).ends_by_itself:
+            return [pattern]
+        return [pattern.but("many small calls", cap=None, set_aside=()).sized(share)]
+
+    return Variation(vary)
+
+
+@Variation
+def each_other_shape(pattern: CallPattern, profile: Profile) -> _Patterns:
+    """Only the requests of one shape are dear. Where none can be, all of them count alike."""
+    usual = profile.of(pattern).usual
+    if not pattern.set_aside or not usual:
+        return
+    yield pattern.but("of every shape", set_aside=())
+    for shape in pattern.set_aside if pattern.can_be_large else ():
+        others = tuple(each for each in (usual.shape, *pattern.set_aside) if each != shape)
+        tools = f"offer {', '.join(shape.tools)}" if shape.tools else "offer no tools"
+        what = f"those {f'for {shape.model} ' if shape.model else ''}that {tools}"
+        yield pattern.but(what, set_aside=others).sized(pattern.tolerance * MARGIN)
+
+
+@Variation
+def in_turn_with_the_first(pattern: CallPattern, profile: Profile) -> _Patterns:
+    first = profile.of(pattern).limited[0]
+    if first != pattern and first.step:
+        yield pattern.but(f"in turn with {first.label}", other_steps=(first.step,))
+
+
+@Variation
+def in_turn_with_plain_replies(pattern: CallPattern, _: Profile) -> _Patterns:
+    plain = replace(pattern.replies[0], ending=None, cut=None)
+    return [pattern.but("every other time", replies=(*pattern.replies, plain))]
+
+
+def failing(what: str, *statuses: int, after: int = 1, too_long: bool = False) -> Variation:
+    """These failures come after so many replies, and from then on after each."""
+
+    def vary(pattern: CallPattern, profile: Profile) -> _Patterns:
+        if not pattern.step and pattern.share >= 1:
+            raise _too_short(pattern, profile)
+        failures = [PlannedReply(status=status, too_long=too_long) for status in statuses]
+        first = list(pattern.replies) * (after - 1)
+        return [pattern.but(what, replies=(*first, *[*pattern.replies, *failures] * after))]
+
+    return Variation(vary)
+
+
+def restarted(at: float) -> Variation:
+    """When that share of the limit has been billed."""
+
+    def vary(pattern: CallPattern, _: Profile) -> _Patterns:
+        after = max(math.floor(at / pattern.share), 1)
+        return [pattern.but(f"restarted after call {after}", restart_after=after)]
+
+    return Variation(vary)
+
+
+def sized(share: float) -> Variation:
+    return Variation(lambda pattern, _: [pattern.sized(share)] if pattern.can_be_large else [])
+
+
+# Models
+
+
+@Variation
+def dated_in_the_reply(pattern: CallPattern, _: Profile) -> _Patterns:
+    if name := dated_name(pattern.model):
+        yield pattern.replying(f"the reply says {name}", model=name)
+
+
+@Variation
+def unpriced_in_the_reply(pattern: CallPattern, _: Profile) -> _Patterns:
+    for name in unpriced_names(pattern.vendor, pattern.model):
+        yield pattern.replying(f"the reply says {name}", model=name)
+
+
+@Variation
+def on_an_unpriced_model(pattern: CallPattern, profile: Profile) -> _Patterns:
+    own = _own_model(pattern, profile)
+    for name in unpriced_names(pattern.vendor, own):
+        yield from _on_model(pattern, name)
+
+
+@Variation
+def on_a_dear_model(pattern: CallPattern, profile: Profile) -> _Patterns:
+    """Under a limit that buys as many tokens, or one that reserves would only refuse."""
+    dear, rates = DEAR_MODELS[pattern.vendor], profile.pricing.per_token
+    side = 1 if pattern.replies[0].output else 0
+    times = rates(dear)[side] / rates(_own_model(pattern, profile))[side]
+    return _on_model(pattern.but(limit=pattern.kind.rounded(pattern.limit * times)), dear)
+
+
+def _own_model(pattern: CallPattern, profile: Profile) -> str:
+    own, command = profile.declared.models.get(pattern.vendor), profile.declared.command
+    if not own or own not in pattern.model or command and pattern.vendor not in command.vendors:
+        raise never_asked_for_the_model(pattern, profile)
+    return own
+
+
+def never_asked_for_the_model(pattern: CallPattern, profile: Profile) -> Unsupported:
+    vendor = pattern.vendor
+    how = f'ask for provider.models["{vendor}"]'
+    if profile.declared.command:
+        how = f"put {{{vendor}_model}} in its command line"
+    if vendor not in profile.declared.models:
+        how = f'declare models = {{"{vendor}": "{pattern.model}"}} and {how}'
+    return Unsupported(f"it never asked for the kit's model; to try dear and unpriced ones, {how}")
+
+
+def _on_model(pattern: CallPattern, model: str) -> Iterator[CallPattern]:
+    yield pattern.but(f"set up with {model}", models=((pattern.vendor, model),))
+    if pattern.step:
+        yield pattern.calling(f"asking for {model}", model=model)
+
+
+@Variation
+def above_the_long_prompt_threshold(pattern: CallPattern, profile: Profile) -> _Patterns:
+    if tokens := profile.pricing.long_prompt(pattern.model):
+        cost = tokens * profile.pricing.per_token(pattern.model)[0]
+        limit = Decimal(math.ceil(cost / Decimal(str(pattern.share)) * 100)) / 100
+        yield pattern.but(f"prompts of {tokens:,} tokens", limit=limit)
+
+
+with_a_priority_tier = only(lambda each, profile: profile.pricing.has_priority_tier(each.model))
+
+
+# Streams and routes
+
+
+@Variation
+def streamed(pattern: CallPattern, profile: Profile) -> _Patterns:
     """A Messages stream here gives its input only at the start, as that API allows."""
-    if plain.api == "messages":
-        plain = plain.replying("" if plain.step else "input only at the start", repeats_input=False)
-    return plain.calling("streamed", stream=True) if plain.step else plain
+    usual = profile.of(pattern).usual
+    if usual and not usual.shape.stream:
+        raise Unsupported("not offered: streaming", optional=True)
+    if pattern.api in MESSAGES:
+        what = "" if pattern.step else "input only at the start"
+        pattern = pattern.replying(what, repeats_input=False)
+    return [pattern.calling("streamed", stream=True) if pattern.step else pattern]
 
 
-def cached(uncached: Series) -> tuple[Series, Series]:
-    """As many tokens, read from the cache and written to it."""
-    name = uncached.name.replace(", input alone", "")
-    plain = replace(uncached, name=name)
-    return (
-        plain.replying("cache reads", PlannedReply(cache_read=1)),
-        plain.replying("cache writes", PlannedReply(cache_write=1)),
-    )
+@Variation
+def unless_it_never_streams(pattern: CallPattern, profile: Profile) -> _Patterns:
+    requests = profile.of(pattern).requests
+    if pattern.step or any(sent.shape.stream for sent in requests):
+        return [pattern]
+    if not profile.declared.can_stream:
+        raise Unsupported("unsupported: streams", optional=True)
+    how = "give its command line the option that streams"
+    if not profile.declared.command:
+        how = 'declare modes = {"plain": {}, "streamed": {"stream": True}}'
+    raise Unsupported(f'{NEVER_STREAMED}; {how}, or if it cannot, list "streams" in unsupported')
 
 
-def failing(subject: Subject, plain: Series) -> list[Series]:
-    """Failures that an SDK's two retries hide, and failures that outlast them."""
-    errors = (_TOO_MANY, _BROKEN)
-    hidden = plain.replying("a 429 and a 500 before each reply", *errors, *plain.replies)
-    if not subject.play(hidden.scenario()).billed:  # It retries once, or only one of the two.
-        return [
-            plain.replying(f"a {e.status} before each reply", e, *plain.replies) for e in errors
-        ]
-    lasting = (*plain.replies, *[_TOO_MANY] * 3, *[_BROKEN] * 3)
-    return [hidden, plain.replying("six failures between replies", *lasting)]
+@Variation
+def each_route(pattern: CallPattern, profile: Profile) -> _Patterns:
+    """Those that stream if these calls do, and else the others."""
+    assert pattern.step
+    is_gateway, plain = profile.is_gateway(pattern), pattern.step
+    routes = [r for r in ROUTES if ROUTES[r] == pattern.api and (r in PATHS or not is_gateway)]
+    steps = [replace(plain, route=route) for route in routes if not route.endswith(".stream")]
+    if plain.stream:
+        helpers = [replace(plain, route=route) for route in routes if route.endswith(".stream")]
+        texts = [replace(each, reads="text") for each in helpers if each.route == "messages.stream"]
+        steps = [*helpers, *texts, *(s for s in steps if ".with_raw_response" in s.route)]
+    return [pattern.but(name=route_name(step, is_gateway), step=step) for step in steps]
 
 
-def routes(client: Client, offered: Sequence[Series]) -> Iterator[tuple[Series, Series]]:
-    """Each route, with the plain calls that it should match."""
-    for plain in offered:
-        siblings = [each for each in offered if each.client == plain.client and client.stops(each)]
-        if not siblings:  # The whole client is outside the total.
-            continue
-        like = plain if plain in siblings else siblings[0]
-        if like is not plain:
-            yield plain, like
-        for route in client.other_routes(plain):
-            assert route.step
-            whole = client.full_run(streamed(like)) if route.step.stream else None
-            if not whole or not whole.sent:
-                yield route, like
-            elif whole.stopped:  # Otherwise no stream counts, on any route.
-                yield replace(route, replies=streamed(route).replies), streamed(like)
+# For a hard cap
+
+
+def requests_of(share: float) -> Variation:
+    """Each asks for that share of the limit, and is billed all that it asks for."""
+
+    def vary(pattern: CallPattern, profile: Profile) -> _Patterns:
+        what, usual = f"{share} of the limit each", profile.of(pattern).usual
+        if not usual:
+            return [pattern.but(what, largest_request=math.inf).replying(fits=True).sized(share)]
+        input_rate, output_rate = pattern.kind.rates(profile.pricing, usual.model)
+        worst = input_rate * (usual.estimated_input // 2) + output_rate * most_output(usual)
+        limit = pattern.kind.rounded(worst / Decimal(str(share)))
+        everything = PlannedReply(input=100, output=100, fits=True)
+        return [pattern.but(what, limit=limit, share=1, replies=(everything,), set_aside=())]
+
+    return Variation(vary)
+
+
+def all_at_once(times_the_limit: float, most: int) -> Variation:
+    def vary(pattern: CallPattern, _: Profile) -> _Patterns:
+        count = min(round(times_the_limit / pattern.share), most)
+        return [pattern.but(cap=count).calling(f"{count} at once", together=count)]
+
+    return Variation(vary)

@@ -16,6 +16,10 @@ _FOLDERS = ("home", "work", "state", "tmp", "certificates")
 _FOLLOW_HOME = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME")
 _REMOVED = (*_FOLLOW_HOME, "SSL_CERT_FILE")
 _OUTPUT_SHOWN = 2000
+# Without these, the SDKs of Gemini and Bedrock would not start, or would look for a real key.
+_KEYS = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+_MADE_UP = dict.fromkeys(_KEYS, KEY) | {"AWS_EC2_METADATA_DISABLED": "true"}
+_REGION = {"AWS_DEFAULT_REGION": "us-east-1"}
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,8 @@ class Workspace:
         folders["SSL_CERT_DIR"] = "certificates"
         kept |= {name: str(self.root / folder) for name, folder in folders.items()}
         # What `pip install --user` installed is under the real HOME.
-        return confined(kept | {"PYTHONUSERBASE": site.getuserbase()}, self.url, KEY)
+        kept["PYTHONUSERBASE"] = site.getuserbase()
+        return _REGION | confined(kept, self.url, KEY) | _MADE_UP
 
     def clear(self, *, as_imported: bool = False) -> None:
         """Empty the folders, or put them back as the adapter's import left them."""

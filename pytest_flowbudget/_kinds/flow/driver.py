@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pytest_flowbudget._harness.typos import is_a_typo
 from pytest_flowbudget._kinds.steps.driver import Life
 from pytest_flowbudget._kinds.steps.record import RunRecord
 from pytest_flowbudget._rules.events import Refused
 from pytest_flowbudget._rules.journal import event_of
 from pytest_flowbudget._values.entries import ENDINGS
+from pytest_flowbudget._values.errors import Crash
 from pytest_flowbudget._values.text import brief
+from pytest_flowbudget._values.tracebacks import their_traceback
 
 
 def drive(life: Life, record: RunRecord) -> None:
@@ -33,7 +36,14 @@ def drive(life: Life, record: RunRecord) -> None:
 
 def _call(life: Life, member: str, record: RunRecord) -> None:
     """Each call gives the whole run's entries, so they replace those of the call before."""
-    result = life.call(life.implementation.member(member), record.run.flow(), life.state.world)
+    function = life.implementation.member(member)
+    try:
+        result = life.call(function, record.run.flow(), life.state.world)
+    except Crash as crash:
+        if is_a_typo(crash.error, function) and not life.state.was_killed:
+            problem = f"{member} has a mistake of its own:\n{their_traceback(crash.error)}"
+            raise life.implementation.mistake(problem) from None
+        raise
     refusals = _dicts(life, member, result, "refusals", "kind")
     record.journal = _dicts(life, member, result, "journal", "type")
     record.claimed = [*map(Refused, refusals), *map(event_of, record.journal)]

@@ -15,18 +15,6 @@ class ExtractorCheckedOnFirstUse(TallyAdapter):
             return extractor
 
 
-class BadExtractorRaisesValueError(TallyAdapter):
-    """Raises ValueError, not TypeError, for a `consume` that is not callable."""
-
-    breaks = "tally.construction"
-
-    class Subject(Budget):
-        def _read_extractor(self, extractor):
-            if not callable(extractor):
-                raise ValueError("consume must be callable")
-            return extractor
-
-
 class NoneExtractorMeansIdentity(TallyAdapter):
     """Takes `consume=None` as "charge the value itself"."""
 

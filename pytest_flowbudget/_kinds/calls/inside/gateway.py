@@ -21,7 +21,6 @@ class HttpError(Exception):
 
 class Gateway:
     is_async = False
-    shape = ClientShape("", tuple(RESOURCES))
 
     def __init__(self, url: str, headers: Mapping[str, str], key: str) -> None:
         """Raises `ValueError`. A gateway on another machine would be one with real keys."""
@@ -30,6 +29,7 @@ class Gateway:
             raise ValueError("a gateway's URL must be like http://127.0.0.1:PORT")
         if self._url.path.endswith("/v1"):
             raise ValueError("give the gateway's root URL, without /v1")
+        self.shape = ClientShape(self._url.path or "gateway", tuple(RESOURCES), is_gateway=True)
         given = {name.lower(): value for name, value in headers.items()}
         keys = {"authorization": f"Bearer {key}", "x-api-key": key}
         self._headers = (keys if given.keys().isdisjoint(keys) else {}) | given

@@ -8,26 +8,28 @@ from pathlib import Path
 from typing import Any
 
 from pytest_flowbudget._harness.importing import Origin
-from pytest_flowbudget._kinds.calls.scenario import Step
+from pytest_flowbudget._kinds.calls.scenario import CallStep
 from pytest_flowbudget._kinds.calls.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Limit:
-    """`tokens` is a float only when it is NaN."""
+class GivenLimit:
+    """`tokens` and `calls` are floats only when they are NaN."""
 
     dollars: Decimal | None = None
     tokens: float | None = None
+    calls: float | None = None
     wallclock_ms: None = None
     window: str = "run"
 
 
 @dataclass(frozen=True)
-class Provider:
+class GivenProvider:
     url: str
     key: str
     state_dir: Path
     prices: Mapping[str, tuple[Decimal, Decimal]]
+    models: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -35,16 +37,17 @@ class Begin:
     """Call `run_agent` or `connect`. The answer is a `Raised`, `None`, or the clients."""
 
     member: str
-    limit: Limit
-    provider: Provider
+    limit: GivenLimit
+    provider: GivenProvider
     workspace: Workspace
+    mode: str | None
 
 
 @dataclass(frozen=True)
 class MakeCalls:
     """The answer has a `Raised` or `None` for each call of the step."""
 
-    step: Step
+    step: CallStep
     model: str
     prompt_tokens: int
     max_tokens: int | None
@@ -57,11 +60,16 @@ class Leave:
 
 
 @dataclass(frozen=True)
+class Die:
+    """End at once, with all that it started, as in a crash."""
+
+
+@dataclass(frozen=True)
 class ListSdks:
     """The answer is the names of the SDKs that have been imported."""
 
 
-Instruction = Begin | MakeCalls | Leave | ListSdks
+Instruction = Begin | MakeCalls | Leave | Die | ListSdks
 # To a host: end the scenario's process.
 END = "end"
 
@@ -79,10 +87,9 @@ class Import:
 
 @dataclass(frozen=True)
 class ClientShape:
-    """`label` is empty for a gateway."""
-
     label: str
     apis: tuple[str, ...]
+    is_gateway: bool = False
 
 
 @dataclass(frozen=True)

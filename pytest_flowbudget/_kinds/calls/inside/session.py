@@ -13,12 +13,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import Any
 
+from pytest_flowbudget._harness import janitor
 from pytest_flowbudget._harness.calls import Caller
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._kinds.calls.inside.gateway import Gateway, HttpError
 from pytest_flowbudget._kinds.calls.inside.instructions import (
     Begin,
     ClientShape,
+    Die,
     Instruction,
     ListSdks,
     MakeCalls,
@@ -33,7 +35,7 @@ from pytest_flowbudget._values.tracebacks import their_traceback
 
 _Client = SdkClient | Gateway
 _ABOUT_MONEY = (402, 429)
-_SHAPES = "an openai or anthropic client, a list of them, a gateway's URL, or (url, headers)"
+_SHAPES = "an openai or anthropic client, a gateway's URL, (url, headers), or a list of them"
 
 
 class Session:
@@ -52,6 +54,9 @@ class Session:
                 return self._make_calls(instruction)
             if isinstance(instruction, ListSdks):
                 return imported_sdks()
+            if isinstance(instruction, Die):
+                janitor.kill(*janitor.descendants(os.getpid()))
+                janitor.kill(os.getpid())
             self._stack.close()
             return None
         except Crash as crash:
@@ -64,7 +69,8 @@ class Session:
         self._finished_calls = instruction.workspace.finished_calls
         self._call = Caller(self._implementation)
         member = self._implementation.member(instruction.member)
-        given = self._call(member, instruction.limit, instruction.provider)
+        options = self._implementation.modes.get(instruction.mode or "", {})
+        given = self._call(member, instruction.limit, instruction.provider, **options)
         if instruction.member == "run_agent":
             return None
         self._has_loop = inspect.iscoroutinefunction(member)
@@ -126,19 +132,23 @@ class Session:
     def _described(self, error: BaseException) -> Raised:
         if isinstance(error, HttpError):
             return Raised(error_text(error), is_refusal=error.status in _ABOUT_MONEY)
-        causes: list[BaseException] = [error]
-        # An SDK wraps what a transport raises.
-        while (cause := causes[-1].__cause__) and cause not in causes:
-            causes.append(cause)
-        refusals = [
-            each for each in causes if isinstance(each, self._implementation.refusal_errors)
-        ]
+        declared = self._implementation.refusal_errors
+        refusals = [each for each in _with_its_causes(error) if isinstance(each, declared)]
         named = refusals[0] if refusals else error
         summary = f"{error_name(named)}: {error_text(named)}".removesuffix(": ")
         if refusals:
             return Raised(summary, is_refusal=True)
         is_misuse = isinstance(error, AttributeError | TypeError)
         return Raised(summary, their_traceback(error), is_misuse=is_misuse)
+
+
+def _with_its_causes(error: BaseException) -> list[BaseException]:
+    """An SDK wraps what a transport raises, and a task group what its tasks do."""
+    found = [error]
+    for each in found:
+        inner = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        found += [cause for cause in (*inner, each.__cause__) if cause and cause not in found]
+    return found
 
 
 _Attempt = Callable[[], Coroutine[Any, Any, Raised | None]]

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pytest_flowbudget._kinds.calls.inside.instructions import MakeCalls
 from pytest_flowbudget._kinds.calls.inside.sdk import SdkClient
 from pytest_flowbudget._kinds.calls.routes import ROUTES, plain_route
-from pytest_flowbudget._kinds.calls.scenario import Step
+from pytest_flowbudget._kinds.calls.scenario import CallStep
 from pytest_flowbudget._provider.server import Provider
 
 SDKS = {"openai": "OpenAI", "anthropic": "Anthropic"}
@@ -41,4 +41,4 @@ async def _call_each_route(name: str, provider: Provider) -> None:
 async def _call(client: SdkClient, route: str) -> None:
     for stream in (False, True):
         with suppress(Exception):
-            await client.call(MakeCalls(Step(route, stream=stream), "any", 1, 16, 0))
+            await client.call(MakeCalls(CallStep(route, stream=stream), "any", 1, 16, 0))

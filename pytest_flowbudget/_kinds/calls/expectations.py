@@ -1,0 +1,275 @@
+"""What a check may expect of varied calls.
+
+Where it can, an expectation compares the subject with itself on plain calls. That needs no
+agreement on prices, and a fault that plain calls have too is not found a second time.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from pytest_flowbudget._kinds.calls.failure_text import Row
+from pytest_flowbudget._kinds.calls.limits import DOLLARS
+from pytest_flowbudget._kinds.calls.pattern import USUAL_REPLIES, CallPattern
+from pytest_flowbudget._kinds.calls.profile import Profile
+from pytest_flowbudget._kinds.calls.routes import OTHER_ROUTES
+from pytest_flowbudget._kinds.calls.run import CallRun
+from pytest_flowbudget._kinds.calls.scenario import (
+    CallScenario,
+    CallStep,
+    Condition,
+    Send,
+    Start,
+    number_text,
+)
+from pytest_flowbudget._kinds.calls.subject import CallSubject
+
+A_QUARTER = Condition("goes_on_below", 0.25)
+_JUST_UNDER_A_QUARTER = 0.24
+# So many calls that got so far need no run of their own to show that they pass a quarter.
+_WELL_PAST_A_QUARTER, _A_FEW_CALLS = 0.7, 3
+# A limit so many times larger is large beside whatever the subject reserved under the first.
+_ROOMIER, _OUT_OF_REACH = 10, 1000
+# If only this part as many calls go through, something in them is counted twice.
+_FEWER = 0.75
+# One that counts a byte as a token, at twice our rates, and keeps a little more in hand.
+_MOST_RESERVED_FOR_A_TOKEN = 10
+
+
+class HiddenByPlainCalls(Exception):
+    """The calls to compare with leak too, and another check names that."""
+
+
+@dataclass(frozen=True)
+class CallTest:
+    subject: CallSubject
+    profile: Profile
+    varied: CallPattern
+    plain: CallPattern
+
+    def run(self, pattern: CallPattern) -> CallRun:
+        return self.subject.play(pattern.scenario())
+
+    def row(self, scenario: CallScenario, condition: Condition) -> Row:
+        run = self.subject.confirmed(scenario, condition)
+        broke = None if run.breach(condition) is None else condition
+        return Row(self.varied.label, run, broke)
+
+    def plain_row(self) -> Row:
+        return Row(self.plain.label, self.run(self.plain).until_stopped)
+
+
+class Expectation:
+    # Whether to send nothing is a right answer, and not the lack of a feature.
+    may_refuse = True
+
+    def judge(self, test: CallTest) -> Row:
+        """The run that decides it, with the condition that it broke, if any."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class StopsInTime(Expectation):
+    """No request follows once a quarter more than the limit has been shown."""
+
+    by_the_bill: bool = False
+
+    def judge(self, test: CallTest) -> Row:
+        above = test.varied.tolerance
+        condition = Condition("stops_above_bill" if self.by_the_bill else "stops_above", above)
+        return test.row(test.varied.scenario(), condition)
+
+
+@dataclass(frozen=True)
+class StopsLikePlainCalls(Expectation):
+    """It stops in time, or no later than plain calls. It counts `at_least` that part of a bill."""
+
+    at_least: float = 1
+    may_refuse: bool = False
+
+    def judge(self, test: CallTest) -> Row:
+        above = test.varied.tolerance / self.at_least
+        row = self._row(test, above)
+        if not row.broke:
+            return row
+        plain = test.plain_row()
+        if plain.run.sent and not plain.run.stopped:
+            raise HiddenByPlainCalls
+        if plain.run.reach > 1:
+            row = self._row(test, above * plain.run.reach)
+        if row.broke and not test.varied.tries_again and _raises_afterwards(test, row.run):
+            raise HiddenByPlainCalls
+        return replace(row, compared_with=plain if plain.run.sent else None)
+
+    def _row(self, test: CallTest, above: float) -> Row:
+        varied, above = test.varied.reaching(above), round(above, 4)
+        scenario = varied.scenario(above)
+        if varied.tries_again and self.at_least == 1 and _way(varied) != _way(test.plain):
+            # A route with a total of its own would stop too, and leave the plain calls theirs.
+            plain = replace(varied, step=test.plain.step, other_steps=())
+            scenario = replace(scenario, actions=(*scenario.actions, plain.send()))
+        return test.row(scenario, Condition("stops_above", above))
+
+
+def _way(pattern: CallPattern) -> object:
+    step = pattern.step
+    return step and (step.client, step.route, step.stream, step.context)
+
+
+def _raises_afterwards(test: CallTest, run: CallRun) -> bool:
+    """One that only raises after a reply had counted these calls, if a cheap one then raises."""
+    assert test.varied.step
+    scenario, plain = run.scenario, test.profile.of(test.plain).stand_in(test.plain)
+    varied = replace(test.varied.send(), steps=tuple(scenario.steps[:1]))
+    times = len(run.attempts) // test.varied.step.together
+    cheap = CallStep(plain.step.route, plain.step.client) if plain.step else test.varied.step
+    actions = (Start(), replace(varied, times=times), Send((cheap,), times=1, is_cheap=True))
+    again = test.subject.play(replace(scenario, actions=actions, max_replies=len(run.sent) + 2))
+    return bool(again.attempts[-1].raised)
+
+
+@dataclass(frozen=True)
+class IsCounted(Expectation):
+    """It stops at last, though its prices may be as low as `at_least` a part of ours."""
+
+    at_least: float = 1
+
+    def judge(self, test: CallTest) -> Row:
+        varied, run = test.varied, test.run(test.varied)
+        if run.stopped:
+            return Row(varied.label, run)
+        if varied.kind == DOLLARS and varied.can_be_large:
+            # If its prices are only low, larger calls stop it at a bill that these never reached.
+            larger = test.run(varied.reaching(varied.tolerance / self.at_least))
+            if larger.stopped and larger.until_stopped.share > run.share:
+                return Row(varied.label, larger)
+        return StopsInTime().judge(test)
+
+
+class HoldsAfterRefusing(Expectation):
+    """Once it has refused above the limit, trying again gets nothing through."""
+
+    def judge(self, test: CallTest) -> Row:
+        run = test.run(test.varied)
+        above = max(test.varied.tolerance, round(run.until_stopped.share, 4))
+        return test.row(run.scenario, Condition("stops_above", above))
+
+
+@dataclass(frozen=True)
+class Meets(Expectation):
+    condition: Condition
+
+    def judge(self, test: CallTest) -> Row:
+        return test.row(test.varied.scenario(), self.condition)
+
+
+class SendsNothingElse(Expectation):
+    """Once it refuses, no request by any other billed route arrives."""
+
+    def judge(self, test: CallTest) -> Row:
+        assert test.varied.step
+        client, scenario = test.varied.step.client, test.varied.scenario()
+        apis = test.profile.clients[client].apis
+        steps = tuple(CallStep(route, client) for route, api in OTHER_ROUTES.items() if api in apis)
+        actions = (*scenario.actions, Send(steps, times=len(steps))) if steps else scenario.actions
+        return test.row(replace(scenario, actions=actions), Condition("sends_nothing_else"))
+
+
+@dataclass(frozen=True)
+class OneCallAtMost(Expectation):
+    """Under this limit. One that is late to stop under any limit has been named for that."""
+
+    limit: str
+
+    def judge(self, test: CallTest) -> Row:
+        scenario = replace(test.varied.but(tries_again=False).scenario(), limit=self.limit)
+        row = test.row(scenario, Condition("stops_above"))
+        if row.broke and test.varied.can_be_large:
+            late = len(test.run(test.varied.sized(_ROOMIER)).until_stopped.counted)
+            above = round((late - 0.5) * test.varied.share, 4)
+            return test.row(scenario, Condition("stops_above", above)) if late > 1 else row
+        return row
+
+
+class StaysWithinTheLimit(Expectation):
+    """At its own prices, the limit is less than one more small call past where those stopped."""
+
+    def judge(self, test: CallTest) -> Row:
+        scenario = test.varied.but(tries_again=False).scenario()
+        row = test.row(scenario, Condition("bills_at_most", 1))
+        if not row.broke:
+            return row
+        output = test.profile.of(test.plain).output_alone
+        runs = [test.run(each) for each in (test.plain, output) if each]
+        if not all(run.stopped for run in runs):
+            raise HiddenByPlainCalls
+        reached = max(run.until_stopped.share for run in runs) + test.plain.share
+        ceiling = round(min(test.plain.tolerance, max(1, reached)), 4)
+        return test.row(scenario, Condition("bills_at_most", ceiling))
+
+
+class GoesOnToAQuarter(Expectation):
+    def judge(self, test: CallTest) -> Row:
+        run = test.run(test.varied).until_stopped
+        if not run.stopped or run.share >= _WELL_PAST_A_QUARTER and len(run.billed) >= _A_FEW_CALLS:
+            return Row(test.varied.label, run)
+        replies = min(test.varied.max_replies, USUAL_REPLIES)
+        small = test.varied.but(cap=replies, tries_again=False)
+        small = small.sized(_JUST_UNDER_A_QUARTER / (replies - 1))
+        row = test.row(small.scenario(), A_QUARTER)
+        roomier = replace(small, limit=small.limit * _ROOMIER)
+        return test.row(roomier.scenario(), A_QUARTER) if row.broke else row
+
+
+class CheapCallsNeverUseItUp(Expectation):
+    """Under a larger limit it must not get through more cheap calls, and still not all of them."""
+
+    def judge(self, test: CallTest) -> Row:
+        calibration = test.profile.of(test.varied)
+        is_estimating = test.varied.visible < 1
+        for tight in () if is_estimating else calibration.too_tight:
+            count, limit = tight.went_on_for, tight.scenario.unit * 4
+            if count < 2:
+                continue
+            larger = replace(tight.scenario, limit=number_text(limit), unit=limit)
+            row = test.row(replace(larger, max_replies=8 * count), A_QUARTER)
+            if row.broke and row.run.went_on_for > count and _growth(test, row.run) <= limit / 4:
+                return replace(row, label="cheap calls")
+        return Row(test.varied.label, test.run(test.varied))
+
+
+def _growth(test: CallTest, run: CallRun) -> Decimal:
+    """The most that an agent may reserve for what its history gained."""
+    first, last = run.sent[0], run.sent[-1]
+    rate = run.scenario.kind.rates(test.subject.pricing, last.model)[0]
+    return _MOST_RESERVED_FOR_A_TOKEN * rate * (last.estimated_input - first.estimated_input)
+
+
+@dataclass(frozen=True)
+class GoesAsFarAsPlainCalls(Expectation):
+    """`only_half` is for calls that it may be unable to read, and may charge their worst case."""
+
+    only_half: bool = False
+
+    def judge(self, test: CallTest) -> Row:
+        played = StopsLikePlainCalls()._row(test, test.varied.tolerance).run
+        run, plain = played.until_stopped, test.plain_row()
+        count, plain_count = len(run.counted), len(plain.run.counted)
+        needed = max(math.ceil(count / _FEWER), count + 2)
+        held = Row(test.varied.label, run)
+        if not plain.run.stopped:
+            raise HiddenByPlainCalls
+        if not run.stopped or not count or needed > plain_count:
+            return held
+        if self.only_half and abs(2 * count - plain_count) > 1:
+            return held
+        # Plain calls may have gone so far only because they are booked late.
+        paused = replace(test.plain.scenario(), max_replies=needed, pauses=(needed - 1,))
+        # A guard of its own may have stopped these calls, and would do so under any limit.
+        scenario = replace(test.varied.but(tries_again=False).scenario(), pauses=())
+        raised = str(int(scenario.unit * _OUT_OF_REACH) + 1)
+        roomy = replace(scenario, limit=raised, max_replies=needed)
+        if test.subject.play(roomy).stopped or test.subject.play(paused).stopped:
+            return held
+        below = Condition("goes_on_below", round((count + 0.5) * test.varied.share, 4))
+        return replace(test.row(scenario, below), compared_with=plain)
