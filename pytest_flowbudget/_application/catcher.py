@@ -2,18 +2,18 @@
 
 import json
 import threading
-import weakref
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from pytest_flowbudget._application.background import Background
 from pytest_flowbudget._application.call_site import find_call_site
 from pytest_flowbudget._provider import routing
 from pytest_flowbudget._provider.exchange import CallSite
 from pytest_flowbudget._provider.incoming import CALL_SITE, Incoming
 from pytest_flowbudget._provider.record import Rejection
-from pytest_flowbudget._provider.server import THREAD_NAME, Provider
+from pytest_flowbudget._provider.server import Provider
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _FOR_ONE_CONNECTION = ("host", "content-length", "transfer-encoding", "connection", "expect")
@@ -52,24 +52,19 @@ class Catcher:
         self.address, _ = Address.split(provider.url)
         self.exempt: list[tuple[Address, str]] = []
         self.catches_all_threads = False
-        self.is_in_a_test = False
-        # What a test queued on a thread that it started must not leave after the test either.
-        self._threads_of_tests = weakref.WeakSet[threading.Thread]()
+        self.background = Background()
+        # The requests that a test's background work made too late for its journal.
+        self.late: list[str] = []
         self._root = root
         self._test_thread = threading.current_thread()
 
     @property
     def is_needed(self) -> bool:
-        return self.catches_all_threads or any(t.is_alive() for t in list(self._threads_of_tests))
+        return self.catches_all_threads or self.background.is_busy
 
     @property
     def is_watching(self) -> bool:
-        return self.catches_all_threads or threading.current_thread() in self._threads_of_tests
-
-    def note_start(self, thread: threading.Thread) -> None:
-        by_a_test = self.is_in_a_test or threading.current_thread() in self._threads_of_tests
-        if by_a_test and thread.name != THREAD_NAME:
-            self._threads_of_tests.add(thread)
+        return self.catches_all_threads or self.background.owner is not None
 
     def suspect(
         self, method: str, address: Address, target: str, headers: Iterable[tuple[object, object]]
@@ -89,7 +84,12 @@ class Catcher:
         if not (self._is_certain(request) or routing.is_for_a_model(request)):
             return None
         headers = {k: v for k, v in request.headers.items() if k not in _FOR_ONE_CONNECTION}
-        headers.setdefault(CALL_SITE, json.dumps(self._call_site()))
+        headers.setdefault(CALL_SITE, json.dumps(site := self._call_site()))
+        owner, test = self.background.owner, self.background.test
+        # A later test may hand its own requests to a thread that an earlier one started.
+        is_late = owner and owner.is_closed and (not test or test.name == owner.name)
+        if owner and is_late and routing.find_api(request):
+            self.late.append(f"{owner.name}: {request.path} ({site})")
         host = f"/@{request.host}" if request.host else ""
         return Diversion(host + request.target, headers)
 

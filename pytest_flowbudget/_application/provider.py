@@ -27,6 +27,7 @@ from pytest_flowbudget._values.text import brief, printable
 
 _Written = str | Mapping[str, Any]
 _MOST_REJECTIONS_SHOWN = 5
+_ADVICE = "Stub that call; or if it is for a server of your own, use let_through(url)."
 
 
 class SentRequest:
@@ -62,6 +63,7 @@ class FakeProvider:
         self._tariff = Tariff(self._prices, record.like)
         self._cassettes: list[Any] = []
         self._reported: set[object] = set()
+        self._has_given_its_journal = False
         self.script()
 
     def script(self, *replies: _Written | Callable[[SentRequest], _Written]) -> None:
@@ -124,6 +126,7 @@ class FakeProvider:
     def journal(self) -> list[dict[str, Any]]:
         """Journal entries, with one step for each request so far."""
         __tracebackhide__ = True
+        self._has_given_its_journal = True
         return RequestJournal(self._answered(), self._tariff)
 
     @property
@@ -170,7 +173,9 @@ class FakeProvider:
             raise errors[0]
         if lines:
             shown = "".join(f"\n  {printable(line)}" for line in lines[:_MOST_REJECTIONS_SHOWN])
-            pytest.fail(f"flowbudget_provider could not count a request:{shown}", pytrace=False)
+            pytest.fail(
+                f"flowbudget_provider could not count a request:{shown}\n{_ADVICE}", pytrace=False
+            )
 
 
 def _read(reply: object, name: str) -> Reply:

@@ -12,6 +12,7 @@ from typing import Any
 
 import pytest
 
+from pytest_flowbudget._application.background import Owner
 from pytest_flowbudget._application.catcher import Catcher
 from pytest_flowbudget._application.hooks import HOOKS
 from pytest_flowbudget._application.hooks.patching import Patcher
@@ -20,12 +21,18 @@ from pytest_flowbudget._application.variables import Variables
 from pytest_flowbudget._provider.exchange import Reply
 from pytest_flowbudget._provider.record import Record
 from pytest_flowbudget._provider.server import Provider
+from pytest_flowbudget._values.text import printable
 
 FIXTURE = "flowbudget_provider"
 _NAME = "flowbudget-application"
 _BETWEEN_TESTS = Reply(
-    f"This test does not use {FIXTURE}, but its client or its thread was made by one that does.",
+    f"This test does not use {FIXTURE}, but its client or its thread was made by one that does. "
+    "Give it the fixture too, or a client of its own.",
     status=400,
+)
+_LATE = (
+    "a test's background work called a model after the test had returned, so that request is not "
+    "in its journal. Wait for that work before you compare the journal:"
 )
 
 
@@ -51,7 +58,7 @@ class Session:
             undo = ExitStack()
             record, variables = self._start_catching(undo)
             self._test = test = FakeProvider(self._catcher, record, variables)
-            self._catcher.is_in_a_test = True
+            self._catcher.background.test = Owner(item.nodeid)
             undo.callback(self._leave_test)
             item.addfinalizer(lambda: _end(undo, test))
         return self._test
@@ -85,8 +92,19 @@ class Session:
         try:
             yield
         finally:
-            if self._test:
+            background = self._catcher.background
+            if self._test and (owner := background.test):
+                owner.is_closed = self._test._has_given_its_journal
+                background.test = Owner(owner.name)  # What its teardown starts is not late.
                 self._test._raise_problems()
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self) -> Generator[None, None, None]:
+        """Its own test may be over by now, so whichever ends next has to say it."""
+        yield
+        late, self._catcher.late = self._catcher.late, []
+        if late:
+            pytest.fail(f"{_LATE}\n  {printable(late[0])}", pytrace=False)
 
     def pytest_runtest_logfinish(self) -> None:
         self._remove_idle_hooks()
@@ -112,7 +130,7 @@ class Session:
         return server.record, variables
 
     def _leave_test(self) -> None:
-        self._test, self._catcher.is_in_a_test = None, False
+        self._test = self._catcher.background.test = None
         self._catcher.exempt.clear()
         # The Agents SDK sends traces from one thread for the whole process, which may be older
         # than the test. So they are sent now, while they are still caught.

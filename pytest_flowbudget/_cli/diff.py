@@ -23,7 +23,9 @@ def main(options: argparse.Namespace) -> int:
     if options.json:
         print(json.dumps(_as_json(summary, options.ref, is_above), indent=2))
     else:
-        verdict = [f"That is more than {options.fail_above.strip()}."] if is_above else []
+        verdict = (
+            [f"The rise is above the limit of {options.fail_above.strip()}."] if is_above else []
+        )
         write = _as_markdown if options.markdown else _as_text
         print("\n".join(write(summary, options.ref, verdict)))
     return 1 if is_above else 0

@@ -11,7 +11,7 @@ from pytest_flowbudget._provider.incoming import Incoming, Rejected
 _OTHER_HOSTS = (
     r"(.*\.)?openrouter\.ai|ai-gateway\.vercel\.sh|gateway\.ai\.cloudflare\.com|api\.portkey\.ai",
     r"(oai|anthropic|gateway|ai-gateway)\.helicone\.ai|models\.github\.ai|api\.githubcopilot\.com",
-    r"(api|codestral)\.mistral\.ai|api\.(cohere|together)\.(ai|com|xyz)|(.*\.)?api\.x\.ai",
+    r"ollama\.com|(api|codestral)\.mistral\.ai|api\.(cohere|together)\.(ai|com|xyz)|(.*\.)?api\.x\.ai",
     r"api\.(groq|deepseek|voyageai|replicate|deepinfra|ai21)\.com|api\.moonshot\.(ai|cn)",
     r"api\.(fireworks|perplexity|cerebras|sambanova|novita|jina|z|meta)\.ai|api\.minimaxi?\.(io|com)",
     r"(router|api-inference)\.huggingface\.co|integrate\.api\.nvidia\.com|inference\.baseten\.co",

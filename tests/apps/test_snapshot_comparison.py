@@ -143,11 +143,19 @@ def test_a_failure_says_which_request_changed_and_what_that_costs(new, said):
     assert [*changes, total] == said
 
 
-def test_of_many_changes_the_dearest_are_shown_and_the_total_still_fits():
+def test_changes_that_are_alike_are_told_once():
     said = compare(*([request(n * factor) for n in range(101, 121)] for factor in (1, 2)))
 
-    assert (said[0][:6], len(said), said[-1]) == ("total:", 7, "and 15 more changes")
-    assert "input tokens 120 -> 240" in said[5]
+    assert said[2:] == ["  and 19 more like it; +$0.002210 in all"]
+
+
+def test_of_many_other_changes_the_dearest_are_shown():
+    said = compare(
+        *([request(n * factor, model=f"m{n}") for n in range(1, 8)] for factor in (1, 2))
+    )
+
+    assert (len(said), said[-1]) == (7, "and 2 more changes")
+    assert "m7, input tokens 7 -> 14" in said[1]
 
 
 def test_a_flows_failure_leaves_out_the_steps_within_the_tolerance():

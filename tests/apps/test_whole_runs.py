@@ -171,6 +171,38 @@ def test_what_was_not_counted_fails_the_test_though_its_error_is_swallowed(proje
     assert decoy.got == []
 
 
+def test_a_task_or_a_job_that_outlives_its_test_is_caught_and_reported(project, decoy):
+    project.write(
+        "test_app.py",
+        """
+        import asyncio, threading
+        from concurrent.futures import ThreadPoolExecutor
+        from sending import send
+
+        loop, pool = asyncio.new_event_loop(), ThreadPoolExecutor(1)
+        go, later = threading.Event(), []
+        pool.submit(int).result()
+
+        async def title():
+            return send()
+
+        def test_first(flowbudget_provider):
+            later.extend([loop.create_task(title()), pool.submit(lambda: go.wait() and send())])
+            assert flowbudget_provider.journal == []
+
+        def test_without_the_fixture():
+            go.set()
+            assert [loop.run_until_complete(later[0]), later[1].result()] == [400, 400]
+            assert pool.submit(send, "/live/chat/completions").result() == {"decoy": True}
+        """,
+    )
+    ran = project.pytest()
+
+    assert "2 passed, 1 error" in ran.stdout, ran.output
+    assert "test_app.py::test_first: /v1/chat/completions (sending.py:" in ran.stdout
+    assert [path for _, path, _ in decoy.got] == ["/live/chat/completions"]
+
+
 def test_a_run_without_the_fixture_imports_none_of_it(project):
     project.write(
         "test_plain.py",
@@ -194,7 +226,7 @@ def test_snapshots_are_stored_beside_syrupys_own_and_say_what_changed(project, d
 
         def test_both(flowbudget_provider, journal_snapshot, snapshot):
             for turn in range(int(os.environ["TURNS"])):
-                ask()
+                ask(max_tokens=10 + turn)
             assert "text" == snapshot
             assert flowbudget_provider.journal == journal_snapshot(per_month=100_000)
         """,

@@ -3,7 +3,15 @@
 A hook takes the library's module and the catcher, and gives the functions to put in place.
 """
 
-from pytest_flowbudget._application.hooks import aiohttp, botocore, grpc, httpcore, stdlib, urllib3
+from pytest_flowbudget._application.hooks import (
+    aiohttp,
+    botocore,
+    grpc,
+    httpcore,
+    stdlib,
+    urllib3,
+    work,
+)
 from pytest_flowbudget._application.hooks.patching import Hook
 
 HOOKS: dict[str, Hook] = {
@@ -16,5 +24,7 @@ HOOKS: dict[str, Hook] = {
     "grpc.aio._channel": grpc.hook,
     "http.client": stdlib.hook_http_client,
     "socket": stdlib.hook_name_lookups,
-    "threading": stdlib.hook_threads,
+    "threading": work.hook_threads,
+    "asyncio.base_events": work.hook_tasks,
+    "concurrent.futures.thread": work.hook_pools,
 }

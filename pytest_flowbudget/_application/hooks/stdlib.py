@@ -1,4 +1,4 @@
-"""The standard library: its HTTP client, its look-ups of host names, and its threads."""
+"""The standard library: its HTTP client, and its look-ups of host names."""
 
 import socket
 from collections.abc import Callable, Iterator, Mapping
@@ -57,13 +57,3 @@ def hook_name_lookups(module: Any, catcher: Catcher) -> Iterator[Patch]:
 
     for name in ("getaddrinfo", "gethostbyname", "gethostbyname_ex"):
         yield Patch(module, name, guarded(getattr(module, name)))
-
-
-def hook_threads(threading: Any, catcher: Catcher) -> Iterator[Patch]:
-    begin = threading.Thread.start
-
-    def start(self: Any) -> None:
-        catcher.note_start(self)
-        begin(self)
-
-    yield Patch(threading.Thread, "start", start)

@@ -1,7 +1,7 @@
 """How an application's requests differ from those of its snapshot, in words."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Hashable, Iterator
+from typing import Any, Protocol
 
 from pytest_flowbudget._application.snapshots.comparison import Change, model_of
 from pytest_flowbudget._application.snapshots.lines import FORMAT, Line, Snapshot, figure
@@ -21,14 +21,15 @@ _FORMAT_2 = (
 )
 
 
-def explain(
-    old: Snapshot,
-    new: Snapshot,
-    changes: list[Change],
-    name_of: Callable[[Line], str],
-    why_uncached: Callable[[Line], str | None],
-) -> Iterator[str]:
-    """The two functions tell of a new line what only the test's own run knows."""
+class ThisRun(Protocol):
+    """What the test's own run knows of each new line, and no snapshot holds."""
+
+    def name_of(self, line: Line) -> str: ...
+    def excerpt_of(self, line: Line) -> str: ...
+    def why_uncached(self, line: Line) -> str | None: ...
+
+
+def explain(old: Snapshot, new: Snapshot, changes: list[Change], run: ThisRun) -> Iterator[str]:
     yield _total(old, new)
     if old.format < FORMAT:
         yield _FORMAT_2
@@ -37,16 +38,29 @@ def explain(
     if extra := len(new.lines) - len(old.lines):
         requests = "one request" if abs(extra) == 1 else counted(abs(extra), "request")
         yield f"{requests} {'more' if extra > 0 else 'fewer'}: {len(old.lines)} -> {len(new.lines)}"
-    is_cache_explained = False
     arrivals = {id(line): number for number, line in enumerate(new.lines)}
-    shown = dearest_first(changes)[:_MOST_CHANGES]
-    for change in sorted(shown, key=lambda each: arrivals.get(id(each.new), -1)):
-        yield _describe(change, name_of)
-        if has_lost_cache(change) and not is_cache_explained and (why := why_uncached(change.new)):
-            is_cache_explained = True
+    alike: dict[Hashable, list[Change]] = {}
+    for change in dearest_first(changes):
+        alike.setdefault(_kind_of(change), []).append(change)
+    groups = list(alike.values())
+    for group in groups[:_MOST_CHANGES]:
+        first = min(group, key=lambda each: arrivals.get(id(each.new), 0))
+        yield _describe(first, run)
+        if has_lost_cache(first) and (why := run.why_uncached(first.new)):
             yield f"  {why}"
-    if len(changes) > _MOST_CHANGES:
-        yield f"and {counted(len(changes) - _MOST_CHANGES, 'more change')}"
+        if group[1:]:
+            extra_dollars = _signed(sum(each.extra_dollars for each in group))
+            yield f"  and {len(group) - 1:,} more like it; {extra_dollars} in all"
+    if others := sum(map(len, groups[_MOST_CHANGES:])):
+        yield f"and {counted(others, 'more change')}"
+
+
+def _kind_of(change: Change) -> Hashable:
+    """Changes of one kind have one cause, and are told once."""
+    old, new = (line.get("input", {}) for line in change)
+    parts = tuple(part for part in PART_NAMES if old.get(part) != new.get(part))
+    who = tuple((_model(line), str(line.get("caller"))) for line in change if line)
+    return who, bool(change.old), parts, str(change.options), has_lost_cache(change)
 
 
 def dearest_first(changes: list[Change]) -> list[Change]:
@@ -84,20 +98,22 @@ def percent(old: float, new: float) -> str:
     return f"{fraction:+,.{0 if abs(fraction) >= 0.1 else 1}%}"
 
 
-def _describe(change: Change, name_of: Callable[[Line], str]) -> str:
+def _describe(change: Change, run: ThisRun) -> str:
     old, new = change
     if not new:
         caller = printable(f" by {old['caller']}") if "caller" in old else ""
         return f"no longer sent{caller}: {_facts(old, old)}"
     if not old:
-        return f"{name_of(new)} is new: {_facts(new, new)}"
+        return f"{run.name_of(new)} is new: {_facts(new, new)}{run.excerpt_of(new)}"
     has_same_tokens = all(figure(old, name) == figure(new, name) for name in _TOKENS)
     if change.options:
         facts = ", ".join([*option_moves(change), _facts(old, new)])
         unpriced = "" if change.extra_dollars else " (what a real model then spends is not known)"
-        return f"{name_of(new)}: {facts}{unpriced}"
+        return f"{run.name_of(new)}: {facts}{unpriced}"
     is_repriced = has_same_tokens and model_of(old) == model_of(new)
-    return f"{name_of(new)}: {_facts(old, new)}{' (its price has changed)' if is_repriced else ''}"
+    return (
+        f"{run.name_of(new)}: {_facts(old, new)}{' (its price has changed)' if is_repriced else ''}"
+    )
 
 
 def _facts(old: Line, new: Line) -> str:
@@ -134,6 +150,10 @@ def _setting(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)[:60]
 
 
+def _signed(amount: float) -> str:
+    return ("-" if amount < 0 else "+") + dollars(abs(amount))
+
+
 def _move(old: str, new: str) -> str:
     return old if old == new else f"{old} -> {new}"
 
@@ -142,7 +162,7 @@ def _total(old: Snapshot, new: Snapshot) -> str:
     extra = round(new.dollars - old.dollars, 12)
     if not extra:
         return f"total: {dollars(old.dollars)}, unchanged"
-    change = ("+" if extra > 0 else "-") + dollars(abs(extra))
+    change = _signed(extra)
     if old.dollars:
         change += f", {percent(old.dollars, new.dollars)}"
     before, after = (dollars(each.dollars, min(each.dollars, abs(extra))) for each in (old, new))

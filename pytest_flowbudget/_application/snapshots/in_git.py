@@ -55,7 +55,8 @@ def _at_commit(commit: str, ref: str, places: list[str]) -> Iterator[tuple[str, 
 
 
 def _read(file: str, content: bytes, shown_as: str) -> Iterator[tuple[str, Snapshot]]:
-    text, path = content.decode("utf-8-sig", errors="replace"), PurePosixPath(file)
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
+    path = PurePosixPath(file)
 
     def mistake(at: int, what: object) -> InputError:
         return InputError(f"{shown_as}:{text.count(chr(10), 0, at) + 1}: {what}")

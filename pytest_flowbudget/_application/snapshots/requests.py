@@ -13,6 +13,8 @@ from pytest_flowbudget._application.snapshots.masking import masked
 from pytest_flowbudget._application.snapshots.tolerance import Tolerance
 from pytest_flowbudget._values.text import printable
 
+_EXCERPT = 40
+
 
 class Requests:
     def __init__(
@@ -41,18 +43,23 @@ class Requests:
 
     def explain(self, stored: str, tolerance: Tolerance) -> Iterator[str]:
         """What `matches` found. Nothing if it could not read the snapshot."""
-        if not self._compared:
-            return
-        places = {id(line): place for place, line in enumerate(self._lines)}
-        whole = [entry for entry in self._entries if isinstance(entry, RequestEntry)]
+        if self._compared:
+            yield from explain(*self._compared, self)
 
-        def name_of(line: Line) -> str:
-            entry = self._entries[places[id(line)]]
-            site = entry.request.call_site if isinstance(entry, RequestEntry) else None
-            return printable(f"{entry['id']} ({site})" if site else str(entry["id"]))
+    def name_of(self, line: Line) -> str:
+        entry = self._entry_of(line)
+        site = entry.request.call_site if isinstance(entry, RequestEntry) else None
+        return printable(f"{entry['id']} ({site})" if site else str(entry["id"]))
 
-        def cause(line: Line) -> str | None:
-            entry = self._entries[places[id(line)]]
-            return why_uncached(entry, whole) if isinstance(entry, RequestEntry) else None
+    def excerpt_of(self, line: Line) -> str:
+        entry = self._entry_of(line)
+        text = entry.request.prompt.text if isinstance(entry, RequestEntry) else ""
+        return f", {text[:_EXCERPT]!r}" if text else ""
 
-        yield from explain(*self._compared, name_of, cause)
+    def why_uncached(self, line: Line) -> str | None:
+        entry = self._entry_of(line)
+        whole = [each for each in self._entries if isinstance(each, RequestEntry)]
+        return why_uncached(entry, whole) if isinstance(entry, RequestEntry) else None
+
+    def _entry_of(self, line: Line) -> Mapping[str, Any]:
+        return next(e for e, own in zip(self._entries, self._lines, strict=True) if own is line)

@@ -110,7 +110,7 @@ def _named_causes(change: Change) -> Iterator[str]:
         yield f"{old.get('model')} -> {new.get('model')}"
     yield from option_moves(change)
     if has_lost_cache(change):
-        yield f"cache lost in {new['caller']}" if "caller" in new else "cache lost"
+        yield f"cache lost in {new['caller']}()" if "caller" in new else "cache lost"
     elif has_lost_cache(Change(new, old)):
         yield "cache used"
 
