@@ -50,18 +50,16 @@ track_dependencies = false
 TOML
 
 cat >conftest.py <<'PYTHON'
-import threading
+import os
 
 from pytest_flowbudget.budget import Budget
+
+# So that mutmut sees which check calls which function.
+os.environ["FLOWBUDGET_HOST"] = "none"
 
 # mutmut keeps its copies of a method on the class, where tally.methods would find them.
 for name in [name for name in vars(Budget) if "__mutmut_" in name]:
     delattr(Budget, name)
-
-
-def pytest_sessionstart():
-    """Beside a thread the kit forks no worker, so mutmut sees which check calls which function."""
-    threading.Thread(target=threading.Event().wait, daemon=True).start()
 
 
 def pytest_collection_modifyitems(items):

@@ -3,21 +3,23 @@
 import argparse
 import contextlib
 import json
+import os
 import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from pytest_flowbudget._cli.scenario_file import read_scenario
-from pytest_flowbudget._harness.backstop import SelfDestruct
 from pytest_flowbudget._harness.context import GiveUp, Settings
+from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.kind import Kind
 from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._harness.watchdog import checked_timeout
 from pytest_flowbudget._kinds import KINDS
 from pytest_flowbudget._running.isolation import Isolated
-from pytest_flowbudget._running.loading import close_all, load
+from pytest_flowbudget._running.loading import close_all, load_in
 from pytest_flowbudget._values.errors import AdapterError, Crash, InputError, NoVerdict, Unsupported
 from pytest_flowbudget._values.text import printable_lines
 
@@ -32,20 +34,20 @@ class _Outcome:
 def main(options: argparse.Namespace) -> int:
     timeout_s = checked_timeout(options.timeout, "--timeout")
     scenario_kind, scenario = read_scenario(options.scenario)
-    outcome = _Outcome(2, [])
     # What the implementation prints must not get into the journal.
     with contextlib.redirect_stdout(sys.stderr), contextlib.ExitStack() as cleanup:
-        backstop = SelfDestruct()
-        cleanup.callback(lambda: backstop.close(outcome.status))
-        implementation = load(options.impl, _named_adapters(options.impl), timeout_s)
+        named = partial(_named_adapters, options.impl)
+        load = partial(load_in, os.getcwd(), options.impl, named, timeout_s)
+        implementation = load()
+        implementation.reload = load
         cleanup.callback(close_all, [implementation])
-        sandbox = Sandbox(implementation, timeout_s)
-        play = Isolated[None, _Outcome](
-            sandbox, lambda _: _play(sandbox, scenario_kind, scenario), fork=True
-        )
-        cleanup.callback(play.stop)
+        isolated = Isolated(Sandbox(implementation, timeout_s), contextlib.nullcontext)
+        cleanup.callback(isolated.stop)
         try:
-            outcome = play(None)
+            kind = _kind(implementation, scenario_kind)
+            outcome = isolated(partial(_play, kind, scenario), kind)
+        except Unsupported as lack:
+            outcome = _Outcome(2, [str(lack)])
         except Crash as crash:
             outcome = _Outcome(1, [f"error: {crash.story}"])
     if outcome.status == 2:
@@ -57,10 +59,10 @@ def main(options: argparse.Namespace) -> int:
     return outcome.status
 
 
-def _play(sandbox: Sandbox, scenario_kind: str, scenario: Any) -> _Outcome:
+def _play(kind: Kind, scenario: Any, sandbox: Sandbox) -> _Outcome:
     implementation, journal, notes, errors = sandbox.implementation, [], list[str](), []
     try:
-        context = _kind(sandbox, scenario_kind).context(sandbox, Settings())
+        context = kind.context(sandbox, Settings())
         replay = context.replay(scenario)
         journal = [json.dumps(entry, default=str) for entry in replay.journal]
         notes += replay.notes
@@ -77,8 +79,8 @@ def _play(sandbox: Sandbox, scenario_kind: str, scenario: Any) -> _Outcome:
     return _Outcome(1, [*notes, "\n\n".join(findings) + implementation.take_stderr()], journal)
 
 
-def _kind(sandbox: Sandbox, scenario_kind: str) -> Kind:
-    for kind in sandbox.implementation.kinds.values():
+def _kind(implementation: Implementation, scenario_kind: str) -> Kind:
+    for kind in implementation.kinds.values():
         if kind.scenario_kind == scenario_kind:
             return kind
     members = (kind.member for kind in KINDS if kind.scenario_kind == scenario_kind)
@@ -86,19 +88,9 @@ def _kind(sandbox: Sandbox, scenario_kind: str) -> Kind:
 
 
 def _named_adapters(source: str) -> dict[str, object]:
-    """A bare name may have come from the hook, which only pytest can find."""
-    named: dict[str, object] = {}
+    """Only a bare name may have come from the hook."""
     if source == "reference" or source.endswith(".py") or not re.fullmatch(r"[^:/\\]+", source):
-        return named
-    import pytest
+        return {}
+    from pytest_flowbudget._pytest.hook_adapters import ask_a_new_pytest
 
-    from pytest_flowbudget._pytest.selection import named_adapters
-
-    class AskTheHook:
-        @pytest.hookimpl(tryfirst=True)
-        def pytest_cmdline_main(self, config: pytest.Config) -> int:
-            named.update(named_adapters(config))
-            return 0
-
-    pytest.main(["--capture=no"], plugins=[AskTheHook()])
-    return named
+    return ask_a_new_pytest()

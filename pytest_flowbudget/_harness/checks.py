@@ -1,5 +1,6 @@
 """How checks are declared."""
 
+import importlib
 import itertools
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -43,7 +44,7 @@ class Check:
         return replace(self, suffix="").id in QUICK
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A worker knows every check already, and its arguments may not pickle."""
+        """A host finds it by its name, since its arguments may not pickle."""
         return _declared, (self.function.__module__, replace(self, suffix="").id, self.suffix)
 
     def name(self, implementation: str = "") -> str:
@@ -63,6 +64,7 @@ class Check:
 
 
 def _declared(module: str, id: str, suffix: str) -> Check:
+    importlib.import_module(module)
     check = next(check for check in DECLARED[module] if check.id == id)
     return check.copy_for(suffix) if suffix else check
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import difflib
 import inspect
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -31,11 +31,13 @@ class Implementation:
         source: str | None = None,
         child: Remote | None = None,
     ) -> None:
-        self.name = name
+        self.name, self.known = name, known
         self.child = child
         # Set by the loader, for one that it imported from a file or a module.
         self.origin: Origin | None = None
-        self.may_be_forked = child is None
+        self.may_be_forked = True
+        # Loads it again in a fresh interpreter. It pickles.
+        self.reload: Callable[[], Implementation] | None = None
         self.source = source or name
         self.adapter = self._instance_of(adapter)
         self.kinds = {kind.name: kind for kind in known if kind.is_offered(self)}
@@ -70,6 +72,11 @@ class Implementation:
                 each.kinds = {name: kind for name, kind in self.kinds.items() if kind.has_modes}
             copies.append(each)
         return copies or [self]
+
+    def close(self) -> None:
+        """In each process that ran checks, once it has run its last."""
+        for kind in self.kinds.values():
+            kind.close(self)
 
     def member(self, name: str) -> Any:
         return getattr(self.adapter, name, None)

@@ -1,64 +1,50 @@
-"""Ending processes. Run as a script, it cleans up after a run once its stdin closes.
+"""Killing a process with all that it started. As a script, it cleans up once its stdin closes.
 
-A line of stdin is `+` or `-`, then `pid NUMBER` or `dir PATH_IN_HEXADECIMAL`. The script
-starts with every run, so it imports next to nothing.
+Its arguments are a run's folder and its mark. A line of stdin is a process that has started, or its
+negative once it has ended. The script starts with every run, so it imports psutil only at the end.
 """
 
 import os
+import shutil
 import sys
-
-_SIGKILL = 9
-
-
-def descendants(pid: int) -> set[int]:
-    """With the rest of its session, if it leads one. Empty where there is no /proc."""
-    below: dict[int, set[int]] = {}
-    for name in filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ()):
-        try:
-            with open(f"/proc/{name}/stat", "rb") as file:
-                _, parent, _, session = file.read().rpartition(b")")[2].split()[:4]
-        except (OSError, ValueError):  # It has just ended.
-            continue
-        for above in {int(parent), int(session)} - {int(name)}:
-            below.setdefault(above, set()).add(int(name))
-    found, unvisited = set[int](), [pid]
-    while unvisited:
-        children = below.pop(unvisited.pop(), set())
-        found |= children
-        unvisited += children
-    return found
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
 
 
-def kill(*pids: int) -> None:
-    """A negative number is a process group."""
-    for pid in pids:
-        try:
-            os.kill(pid, _SIGKILL)
-        except OSError:
-            continue
+def kill_all(leaders: Collection[int], mark: str) -> None:
+    """With their descendants and sessions, and the orphans that have left both.
 
+    An orphan is known by a variable whose name starts with `mark`, which it has inherited.
+    """
+    import psutil
 
-def kill_tree(leader: int) -> None:
-    """A process that leads a group of its own, and all that it started."""
-    if os.name == "nt":
-        import subprocess
-
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(leader)], capture_output=True)
-    else:
-        kill(*descendants(leader), -leader, leader)
-
-
-def _clean_up() -> None:
-    left: set[str] = set()
-    for line in sys.stdin:
-        (left.add if line[0] == "+" else left.discard)(line[1:-1])
-    for pid in (item for item in left if item.startswith("pid ")):
-        kill_tree(int(pid[4:]))
-    for folder in (item for item in left if item.startswith("dir ")):
-        import shutil
-
-        shutil.rmtree(bytes.fromhex(folder[4:]), ignore_errors=True)
+    ourselves = psutil.Process()
+    began = ourselves.create_time()
+    adopters = {1, *(parent.pid for parent in ourselves.parents())}
+    children, doomed = defaultdict(list), list(leaders)
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            process = psutil.Process(pid)
+            if process.create_time() < began or pid == ourselves.pid:
+                continue
+            children[parent := process.ppid()].append(pid)
+            is_in_session = hasattr(os, "getsid") and os.getsid(pid) in leaders
+            is_orphan = parent in adopters or not psutil.pid_exists(parent)
+            if is_in_session or (is_orphan and any(n.startswith(mark) for n in process.environ())):
+                doomed.append(pid)
+    for pid in doomed:
+        doomed += children.pop(pid, [])
+    for pid in sorted(doomed, key=lambda pid: pid == ourselves.pid):  # A host may end itself.
+        with suppress(psutil.Error):
+            psutil.Process(pid).kill()
 
 
 if __name__ == "__main__":
-    _clean_up()
+    folder, mark = sys.argv[1:]
+    running: set[int] = set()
+    for number in map(int, sys.stdin):
+        running = running | {number} if number > 0 else running - {-number}
+    if running:
+        kill_all(running, mark)
+    shutil.rmtree(folder, ignore_errors=True)

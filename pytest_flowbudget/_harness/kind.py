@@ -31,6 +31,8 @@ class Kind:
     opt_in: tuple[str, ...] = ()
     # Whether `modes` gives its member options, and each mode a verdict.
     has_modes = False
+    # Whether its checks call the implementation, and do not start processes of its own for that.
+    needs_a_host = True
     # The `kind` of its stored scenarios.
     scenario_kind: str
 

@@ -1,4 +1,7 @@
-"""Folders and processes that must go however this process ends: by a signal or a crash too."""
+"""Folders and processes that must go however a run ends: by a signal or a crash too.
+
+A run has one folder, and one janitor process that outlives it. Its hosts share both.
+"""
 
 import atexit
 import contextlib
@@ -9,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Mapping
 from pathlib import Path
 from types import FrameType
 
@@ -16,23 +20,71 @@ from pytest_flowbudget._harness import janitor
 
 _LONGEST_CLEAN_UP_S = 10
 _MEMORY = "/dev/shm"
-# By the process that it serves: a fork needs one of its own.
-_janitors: dict[int, "subprocess.Popen[bytes]"] = {}
+_root: Path | None = None
+_janitor: "subprocess.Popen[bytes] | None" = None
 
 
-def track(leftover: Path | int) -> None:
-    """A folder, or a process that leads a group of its own."""
-    _tell("+", leftover)
+class ProcessTree:
+    """A process that leads a session, and all that it starts. Start it in `environment`."""
+
+    def __init__(self) -> None:
+        self.mark = f"{_mark_of(root())}_{os.urandom(4).hex().upper()}"
+        self._leader = 0
+
+    def environment(self, variables: Mapping[str, str] | None = None) -> dict[str, str]:
+        return {**(os.environ if variables is None else variables), self.mark: "1"}
+
+    def begins_with(self, pid: int) -> None:
+        self._leader = pid
+        _tell_the_janitor(pid)
+
+    def kill(self) -> None:
+        if leader := self._leader:
+            janitor.kill_all([leader], self.mark)
+
+    def end(self) -> None:
+        """Kill it for the last time, since its number may be given to another process."""
+        self.kill()
+        _tell_the_janitor(-self._leader)
+        self._leader = 0
 
 
-def release(leftover: Path | int) -> None:
-    _tell("-", leftover)
+def root() -> Path:
+    global _root
+    if not _root:
+        _root = Path(tempfile.mkdtemp(prefix="flowbudget-", dir=_in_memory()))
+        _start_janitor(_root)
+    return _root
+
+
+def join_run(folder: Path) -> None:
+    """In a host."""
+    global _root
+    _root = folder
 
 
 def new_folder() -> Path:
-    folder = Path(tempfile.mkdtemp(prefix="flowbudget-", dir=_in_memory()))
-    track(folder)
-    return folder
+    root().mkdir(exist_ok=True)  # An implementation may have removed it.
+    return Path(tempfile.mkdtemp(dir=root()))
+
+
+def remove_folder(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def end_processes_in(folder: Path) -> None:
+    """Those that this process started, and that work in this folder."""
+    import psutil
+
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            if Path(child.cwd()).is_relative_to(folder.resolve()):
+                for process in [*child.children(recursive=True), child]:
+                    process.kill()
+
+
+def _mark_of(folder: Path) -> str:
+    return folder.name.upper().replace("-", "_")
 
 
 def _in_memory() -> str | None:
@@ -44,41 +96,16 @@ def _in_memory() -> str | None:
     return _MEMORY if is_roomy and not mount.f_flag & os.ST_NOEXEC else None
 
 
-def remove_folder(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    release(folder)
-
-
-def end_processes_in(folder: Path) -> None:
-    """Those that this process started, and that work in this folder."""
-    for pid in janitor.descendants(os.getpid()):
+def _tell_the_janitor(number: int) -> None:
+    if _janitor and _janitor.stdin and number:
         with contextlib.suppress(OSError):
-            if Path(f"/proc/{pid}/cwd").readlink().is_relative_to(folder.resolve()):
-                janitor.kill(*janitor.descendants(pid), pid)
+            _janitor.stdin.write(b"%d\n" % number)
 
 
-@atexit.register
-def clean_up() -> None:
-    if process := _janitors.pop(os.getpid(), None):
-        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-            process.communicate(timeout=_LONGEST_CLEAN_UP_S)
-
-
-def _tell(sign: str, leftover: Path | int) -> None:
-    if os.getpid() not in _janitors:
-        if sign == "-":
-            return
-        _start_janitor()
-    pipe = _janitors[os.getpid()].stdin
-    item = f"pid {leftover}" if isinstance(leftover, int) else f"dir {bytes(leftover).hex()}"
-    with contextlib.suppress(OSError):
-        assert pipe
-        pipe.write(f"{sign}{item}\n".encode())
-
-
-def _start_janitor() -> None:
-    _janitors[os.getpid()] = subprocess.Popen(
-        [sys.executable, "-IS", janitor.__file__],
+def _start_janitor(folder: Path) -> None:
+    global _janitor
+    _janitor = subprocess.Popen(
+        [sys.executable, "-P", janitor.__file__, folder, _mark_of(folder)],
         bufsize=0,
         stdin=subprocess.PIPE,
         cwd=os.path.abspath(os.sep),
@@ -91,18 +118,28 @@ def _start_janitor() -> None:
                 signal.signal(number, _clean_up_and_die)
 
 
+@atexit.register
+def _clean_up() -> None:
+    if _janitor:
+        with contextlib.suppress(OSError, ValueError, subprocess.TimeoutExpired):
+            _janitor.communicate(timeout=_LONGEST_CLEAN_UP_S)
+
+
 def _clean_up_and_die(number: int, _: FrameType | None) -> None:
     """The janitor would do it anyway, but only after our parent has seen us end."""
-    clean_up()
+    _clean_up()
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
 
 
-def _let_go_of_the_parents() -> None:
-    for process in _janitors.values():
-        assert process.stdin
-        process.stdin.close()
+def _leave_the_janitor_to_the_parent() -> None:
+    """It waits until every copy of its pipe is closed."""
+    global _janitor
+    if _janitor and _janitor.stdin:
+        _janitor.stdin.close()
+        _janitor.returncode = 0  # Or dropping it would warn that it still runs.
+    _janitor = None
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_let_go_of_the_parents)
+    os.register_at_fork(after_in_child=_leave_the_janitor_to_the_parent)

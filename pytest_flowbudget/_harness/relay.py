@@ -1,8 +1,10 @@
-"""What pytest would miss of a forked worker: its warnings, logs, output and coverage."""
+"""What pytest would miss of a host: its warnings, logs, output and coverage."""
 
 import contextlib
+import importlib
 import io
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Iterator
@@ -18,28 +20,37 @@ _COVERAGE_OPTIONS = (
 
 @dataclass
 class Relay:
-    """Filled in the worker, and delivered in its parent."""
+    """Made in the parent, filled in the host, and delivered in the parent."""
 
+    # A stream that has a file behind it is shared with the host already.
+    streams_in_memory: list[str]
+    log_level: int
+    warning_filters: list[Any]
     warned: list[tuple[str, type[Warning], str, int]] = field(default_factory=list)
     logged: list[dict[str, Any]] = field(default_factory=list)
     printed: dict[str, str] = field(default_factory=dict)
     coverage: bytes = b""
 
+    @classmethod
+    def like_here(cls) -> "Relay":
+        # The host may be unable to import another category.
+        filters = [each for each in warnings.filters if each[2].__module__ == "builtins"]
+        in_memory = [name for name in ("stdout", "stderr") if _is_in_memory(name)]
+        return cls(in_memory, logging.getLogger().level, filters)
+
     @contextlib.contextmanager
     def collecting(self) -> Iterator[None]:
-        # A stream that has a file behind it is shared with the parent already.
-        buffers = {name: io.StringIO() for name in ("stdout", "stderr") if _is_in_memory(name)}
+        buffers = {name: io.StringIO() for name in self.streams_in_memory}
         streams = {name: getattr(sys, name) for name in buffers}
         vars(sys).update(buffers)
-        root = logging.getLogger()
-        handlers = root.handlers
-        # Pytest's handlers keep their records in memory too.
-        theirs = [each for each in handlers if not type(each).__module__.startswith("_pytest")]
-        keeper = _Keeper(self.logged)
-        root.handlers = theirs if theirs == handlers else [*theirs, keeper]
+        root, keeper = logging.getLogger(), _Keeper(self.logged)
+        root.level = min(root.level, self.log_level)
+        root.handlers = [keeper, *(each for each in root.handlers if not _is_pytests(each))]
         with warnings.catch_warnings(record=True) as caught:
+            own = [each for each in warnings.filters if each[2].__module__ != "builtins"]
+            warnings.filters = own + self.warning_filters
             yield
-        root.handlers = handlers + [h for h in root.handlers if h not in (*theirs, keeper)]
+        root.removeHandler(keeper)
         vars(sys).update(streams)
         sys.stdout.flush()
         sys.stderr.flush()
@@ -54,11 +65,9 @@ class Relay:
         for warning in self.warned:
             warnings.showwarning(*warning)
         for record in map(logging.makeLogRecord, self.logged):
-            for handler in logging.getLogger().handlers:
-                if (
-                    type(handler).__module__.startswith("_pytest")
-                    and record.levelno >= handler.level
-                ):
+            handlers = list(filter(_is_pytests, logging.getLogger().handlers))
+            for handler in handlers or filter(None, [logging.lastResort]):
+                if record.levelno >= handler.level:
                     handler.handle(record)
         if self.coverage and (measuring := _current_coverage()):
             data = sys.modules["coverage"].CoverageData(no_disk=True)
@@ -68,20 +77,25 @@ class Relay:
                 data.close(force=True)
 
 
-class WorkerCoverage:
-    """The parent's measurement writes to the parent's file, so the worker makes its own."""
+def coverage_options() -> dict[str, Any] | None:
+    measuring = _current_coverage()
+    return measuring and {f"run:{n}": measuring.get_option(f"run:{n}") for n in _COVERAGE_OPTIONS}
 
-    def __init__(self) -> None:
+
+class OwnCoverage:
+    """The parent's measurement writes to the parent's file, so the host makes its own."""
+
+    def __init__(self, options: dict[str, Any] | None) -> None:
         self._own = None
-        if inherited := _current_coverage():
-            inherited.stop()
-            self._own = type(inherited)(data_file=None, config_file=False)
-            for option in (f"run:{name}" for name in _COVERAGE_OPTIONS):
-                self._own.set_option(option, inherited.get_option(option))
-            self._own.set_option(
-                "run:disable_warnings",
-                ["no-data-collected", "module-not-measured", "module-not-imported"],
+        if options:
+            if inherited := _current_coverage():
+                inherited.stop()
+            self._own = importlib.import_module("coverage").Coverage(
+                data_file=None, config_file=False
             )
+            quiet = ["no-data-collected", "module-not-measured", "module-not-imported"]
+            for option, value in (options | {"run:disable_warnings": quiet}).items():
+                self._own.set_option(option, value)
             self._own.start()
 
     def finish(self) -> bytes:
@@ -102,12 +116,18 @@ class _Keeper(logging.Handler):
             self._kept.append(plain | {"msg": self.format(record), "exc_text": None})
 
 
+def _is_pytests(handler: logging.Handler) -> bool:
+    """It keeps its records in memory, or hands them to the parent as ours does."""
+    return type(handler).__module__.startswith(("_pytest", __name__))
+
+
 def _is_in_memory(stream: str) -> bool:
+    """Or redirected, which a fresh interpreter would not be."""
     try:
-        getattr(sys, stream).fileno()
+        file = getattr(sys, stream).fileno()
+        return not os.path.sameopenfile(file, 1 if stream == "stdout" else 2)
     except (OSError, ValueError):
         return True
-    return False
 
 
 def _current_coverage() -> Any:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NoReturn, TextIO, TypeVar
 
 from pytest_flowbudget._harness import leftovers
-from pytest_flowbudget._harness.backstop import exit_guarded
 from pytest_flowbudget._harness.calls import Caller
+from pytest_flowbudget._harness.exits import exit_guarded
+from pytest_flowbudget._harness.host import bytes_written, other_threads
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.watchdog import Watchdog
-from pytest_flowbudget._harness.worker import bytes_written, other_threads
 from pytest_flowbudget._values.errors import Crash, Halt, Timeout
 from pytest_flowbudget._values.tracebacks import their_frames
 

@@ -1,4 +1,8 @@
-"""Interrupting an implementation that has gone silent."""
+"""Interrupting an implementation that has gone silent.
+
+An alarm raises in it, so that the run can go on and name the cause. Where that does not reach it,
+as in C, the parent of its host kills it.
+"""
 
 import contextlib
 import math
@@ -11,14 +15,15 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import NoReturn
 
-from pytest_flowbudget._harness import backstop
-from pytest_flowbudget._values.errors import Halt, InputError
+from pytest_flowbudget._values.errors import InputError
 
 DEFAULT_TIMEOUT_S = 10.0
 _START_UP_FACTOR, _SHORTEST_START_UP_S = 4, 15.0
 # For an implementation that swallows the first interruption.
 _AGAIN_AFTER_S = 0.5
 _LONGEST_TIMEOUT_S = 10**6  # Timers overflow.
+# A host tells its parent the `time.monotonic()` of each time-out; `None` between scenarios.
+report_deadline: Callable[[float | None], None] = lambda deadline: None  # noqa: E731
 
 
 def checked_timeout(seconds: float | None, option: str = "--flowbudget-timeout") -> float | None:
@@ -34,7 +39,7 @@ class Watchdog:
         self.timeout_s = self.allowed_s = timeout_s or DEFAULT_TIMEOUT_S
         self.start_up_s = max(_START_UP_FACTOR * self.timeout_s, _SHORTEST_START_UP_S)
         self.waits_for_imports = True
-        self._needs_backstop = False
+        self._is_watching = False
         self._heard_at = 0.0
         self._modules = 0
 
@@ -42,7 +47,7 @@ class Watchdog:
         """From any thread. With `in_s`, the silence begins only after so long."""
         self._heard_at = max(self._heard_at, time.monotonic() + in_s)
         self._modules = len(sys.modules)
-        self._tell_the_backstop()
+        self._report()
 
     def allow(self, seconds: float) -> None:
         self.allowed_s = seconds
@@ -55,17 +60,17 @@ class Watchdog:
         """Call `halt` in this thread after so long a silence. `wake` ends a blocked call."""
         on_main = threading.current_thread() is threading.main_thread()
         has_alarm = on_main and hasattr(signal, "setitimer")
-        self._needs_backstop, self._heard_at = wake is None, 0.0
+        self._is_watching, self._heard_at = True, 0.0
         self.allow(seconds)
         try:
-            with self._alarm(halt) if has_alarm else self._injection(halt, wake):
+            with self._alarm(halt) if has_alarm else self._waking(halt, wake):
                 yield
         finally:
-            self._needs_backstop = False
-            self._tell_the_backstop()
+            self._is_watching = False
+            self._report()
 
-    def _tell_the_backstop(self) -> None:
-        backstop.set_deadline(self._heard_at + self.allowed_s if self._needs_backstop else None)
+    def _report(self) -> None:
+        report_deadline(self._heard_at + self.allowed_s if self._is_watching else None)
 
     def _next_look_s(self, frame: FrameType | None) -> float:
         """Zero or less once the time is up."""
@@ -97,39 +102,26 @@ class Watchdog:
                 signal.setitimer(signal.ITIMER_REAL, left, interval)
 
     @contextlib.contextmanager
-    def _injection(
+    def _waking(
         self, halt: Callable[[], NoReturn], wake: Callable[[], None] | None
     ) -> Iterator[None]:
-        """With no alarm, Python code can be stopped, but a blocked call only once it returns."""
-        import ctypes
+        """With no alarm, as on Windows, a call that waits for a child ends when that is killed."""
+        done, overdue = threading.Event(), threading.Event()
 
-        thread, done, overdue = threading.get_ident(), threading.Event(), threading.Event()
-
-        def interrupt() -> None:
-            seconds = self.timeout_s
-            while not done.wait(seconds):
-                if (seconds := self._next_look_s(sys._current_frames().get(thread))) <= 0:
-                    seconds = _AGAIN_AFTER_S
+        def watch(wake: Callable[[], None]) -> None:
+            while not done.wait(max(seconds := self._next_look_s(None), 0)):
+                if seconds <= 0:
                     overdue.set()
-                    ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                        ctypes.c_ulong(thread), ctypes.py_object(_Overdue)
-                    )
-                    if wake:
-                        wake()
+                    return wake()
 
-        self.progress()  # That import was ours.
-        threading.Thread(target=interrupt, daemon=True).start()
+        if wake:
+            threading.Thread(target=watch, args=[wake], name="flowbudget", daemon=True).start()
         try:
             yield
         finally:
             done.set()
             if overdue.is_set():
                 halt()
-
-
-class _Overdue(Halt):
-    def __init__(self) -> None:
-        super().__init__("overdue")
 
 
 def _is_a_debuggers(frame: FrameType) -> bool:

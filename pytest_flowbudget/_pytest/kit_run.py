@@ -1,7 +1,8 @@
 """The hooks of a pytest run that has the kit in it."""
 
+import contextlib
 import os
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,6 @@ from typing import Any
 import pytest
 
 from pytest_flowbudget._harness import leftovers
-from pytest_flowbudget._harness.backstop import SelfDestruct
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._pytest.items import DIRECTORY, CheckItem, as_node_id, is_selected, node_id
 from pytest_flowbudget._pytest.options import SHARED_FOLDER, read_options
@@ -40,12 +40,9 @@ class KitRun:
         self._results = Results([])
         self._document: dict[str, Any] | None = None
         self._runners: list[Runner] = []
-        self._backstop = SelfDestruct()
-        self._session: pytest.Session | None = None
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionstart(self, session: pytest.Session) -> None:
-        self._session = session
+    def pytest_sessionstart(self) -> None:
         if self._is_left_out:
             if (
                 self._config.option.flowbudget_report
@@ -60,7 +57,6 @@ class KitRun:
         except InputError as error:
             raise pytest.UsageError(printable_lines(str(error))) from None
         self._implementations = selected(self._config)
-        self._backstop.was_used = False  # Loading alone leaves no thread of ours to end.
         self._results = Results(self._implementations)
         checks = [(c, i.name) for i in self._implementations for c in checks_for(i.kinds)]
         for selection in self._selections:
@@ -102,7 +98,8 @@ class KitRun:
         return report
 
     def _items(self, session: pytest.Session, implementation: Implementation) -> list[CheckItem]:
-        runner = Runner(implementation, self._options.settings, self._options.timeout_s, fork=True)
+        options = self._options
+        runner = Runner(implementation, options.settings, options.timeout_s, host=self._terminal)
         self._runners.append(runner)
         return [
             CheckItem.from_parent(
@@ -140,15 +137,21 @@ class KitRun:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
-        """Inside pytest-cov's wrapper, so that a worker's coverage is there when it reports."""
+        """Inside pytest-cov's wrapper, so that a host's coverage is there when it reports."""
         try:
             return (yield)
         finally:
             for runner in self._runners:
                 runner.close()
 
-    def pytest_unconfigure(self) -> None:
-        self._backstop.close(int(self._session.exitstatus) if self._session else 1)
+    @contextlib.contextmanager
+    def _terminal(self) -> Iterator[None]:
+        capture = self._config.pluginmanager.get_plugin("capturemanager")
+        if capture:
+            capture.suspend(in_=True)
+        yield
+        if capture:
+            capture.resume()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(

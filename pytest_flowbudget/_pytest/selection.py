@@ -3,7 +3,8 @@
 import contextlib
 import difflib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ import pytest
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.watchdog import checked_timeout
 from pytest_flowbudget._kinds import FEATURES
-from pytest_flowbudget._running.loading import close_all, load_all
+from pytest_flowbudget._pytest.hook_adapters import named_adapters, way_to_ask_again
+from pytest_flowbudget._running.loading import close_all, load_all, load_in
 from pytest_flowbudget._values.errors import InputError
 from pytest_flowbudget._values.text import brief, printable_lines
 
@@ -22,15 +24,18 @@ _SELECTED = pytest.StashKey[list[Implementation]]()
 def selected(config: pytest.Config) -> list[Implementation]:
     if _SELECTED not in config.stash:
         sources = config.option.flowbudget_impl or config.getini("flowbudget_impl")
+        folder = str(base_folder(config))
         try:
-            with contextlib.chdir(base_folder(config)):
-                implementations = load_all(
-                    sources or ["reference"],
-                    named_adapters(config),
-                    checked_timeout(config.option.flowbudget_timeout),
-                )
+            timeout_s = checked_timeout(config.option.flowbudget_timeout)
+            with contextlib.chdir(folder):
+                named = named_adapters(config)
+                implementations = load_all(sources or ["reference"], named, timeout_s)
         except InputError as error:
             raise pytest.UsageError(printable_lines(str(error))) from None
+        for each in implementations:
+            if each.source in named:
+                ask = way_to_ask_again(config)
+                each.reload = partial(load_in, folder, each.source, ask, timeout_s)
         config.stash[_SELECTED] = implementations
         config.add_cleanup(lambda: close_all(implementations))
     return config.stash[_SELECTED]
@@ -41,17 +46,6 @@ def base_folder(config: pytest.Config) -> Path:
     if config.option.flowbudget_impl or not config.inipath:
         return config.invocation_params.dir
     return config.inipath.parent
-
-
-def named_adapters(config: pytest.Config) -> dict[str, object]:
-    named: dict[str, object] = {}
-    for given in reversed(config.hook.pytest_flowbudget_adapters(config=config)):
-        if not isinstance(given, Mapping):
-            raise InputError(
-                f"pytest_flowbudget_adapters returned {brief(given)}. Return {{name: adapter}}."
-            )
-        named.update(given)
-    return named
 
 
 def used_by(item: pytest.Item) -> str | None:

@@ -1,39 +1,49 @@
 """Keeping an implementation away from the process that has to report on it."""
 
-import atexit
+import contextlib
+import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, TypeVar
 
+from pytest_flowbudget._harness.host import Host, Terminal, can_fork
+from pytest_flowbudget._harness.implementation import Implementation
+from pytest_flowbudget._harness.kind import Kind
 from pytest_flowbudget._harness.sandbox import History, Sandbox
-from pytest_flowbudget._harness.worker import Worker, can_fork
-from pytest_flowbudget._values.errors import Crash, Timeout
+from pytest_flowbudget._values.errors import Crash, InputError, Timeout
 
-_Job = TypeVar("_Job")
 _Outcome = TypeVar("_Outcome")
+_Job = Callable[[Sandbox], _Outcome]
 
 
-class Isolated(Generic[_Job, _Outcome]):
-    """Does each job in a worker where that is safe, and else here. A child needs no worker."""
+class Isolated:
+    """Does each job in a host. A job has to pickle, and so has what it returns.
 
-    def __init__(self, sandbox: Sandbox, do: Callable[[_Job], _Outcome], *, fork: bool) -> None:
+    An implementation that is a child process needs none. One that can neither be forked nor be
+    loaded a second time, as when it holds a port, gets none.
+    """
+
+    def __init__(self, sandbox: Sandbox, terminal: Terminal | None) -> None:
+        """With no terminal there is no host."""
         self._sandbox = sandbox
-        self._do = do
-        self._may_fork = fork and sandbox.implementation.may_be_forked
-        self._worker: Worker[tuple[_Job, History, Path], tuple[_Outcome, History]] | None = None
+        self._terminal = terminal or contextlib.nullcontext
+        self._host: Host | None = None
+        is_wanted = terminal is not None and os.environ.get("FLOWBUDGET_HOST") != "none"
+        self._may_have_a_host = is_wanted and not sandbox.implementation.child
 
-    def __call__(self, job: _Job) -> _Outcome:
-        """Raises `Crash` if the worker did not survive it."""
+    def __call__(self, job: _Job[_Outcome], kind: Kind) -> _Outcome:
+        """Raises `Crash` if the host did not survive it."""
         sandbox = self._sandbox
-        if not self._worker and self._may_fork and can_fork():
-            self._worker = Worker(self._serve)
         try:
-            if not self._worker:
-                return self._do(job)
-            outcome, sandbox.history = self._worker.ask((job, sandbox.history, sandbox.scratch()))
+            if kind.needs_a_host and self._may_have_a_host and not self._host:
+                self._start()
+            if not kind.needs_a_host or not self._host:
+                return job(sandbox)
+            outcome: _Outcome
+            outcome, sandbox.history = self._host.ask((job, sandbox.history, sandbox.scratch()))
             return outcome
         except Crash as crash:
-            if self._worker and isinstance(crash.error, Timeout):
+            if self._host and isinstance(crash.error, Timeout):
                 sandbox.history.timeouts += 1
                 sandbox.history.hangs_for_good = True
             self.stop()
@@ -42,19 +52,42 @@ class Isolated(Generic[_Job, _Outcome]):
             sandbox.sweep()
 
     def stop(self) -> None:
-        """End the worker, with its threads and processes. The next job gets a new one."""
-        worker, self._worker = self._worker, None
-        if worker:
-            worker.stop()
-        self._close_kinds()
+        """End the host, with its threads and processes. The next job gets a new one."""
+        host, self._host = self._host, None
+        if host:
+            host.stop()
+        self._sandbox.implementation.close()
 
-    def _close_kinds(self) -> None:
-        for kind in self._sandbox.implementation.kinds.values():
-            kind.close(self._sandbox.implementation)
+    def _start(self) -> None:
+        implementation = self._sandbox.implementation
+        forks = implementation.may_be_forked and can_fork()
+        load = (lambda: implementation) if forks else implementation.reload
+        if load:
+            jobs = _Jobs(load, implementation.name, self._sandbox.watchdog.timeout_s)
+            self._host = Host(jobs, forks=forks, terminal=self._terminal)
+        if not self._host or not self._host.ask(None):
+            self._may_have_a_host = False
+            self.stop()
 
-    def _serve(self, request: tuple[_Job, History, Path]) -> tuple[_Outcome, History]:
+
+class _Jobs:
+    """The host's side. Its first request is `None`, and asks whether the implementation loads."""
+
+    def __init__(self, load: Callable[[], Implementation], name: str, timeout_s: float) -> None:
+        self._load, self._name, self._timeout_s = load, name, timeout_s
+
+    def __call__(self, request: tuple[_Job[Any], History, Path] | None) -> Any:
+        if request is None:
+            return self._loads()
         job, self._sandbox.history, folder = request
-        atexit.unregister(self._close_kinds)
-        atexit.register(self._close_kinds)  # A worker runs its exit handlers when it is stopped.
         self._sandbox.move_to(folder)
-        return self._do(job), self._sandbox.history
+        return job(self._sandbox), self._sandbox.history
+
+    def _loads(self) -> bool:
+        try:
+            implementation = self._load()
+        except InputError:
+            return False
+        implementation.name = self._name
+        self._sandbox = Sandbox(implementation, self._timeout_s)
+        return True

@@ -3,12 +3,15 @@
 import importlib
 import os
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, chdir
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
-from pytest_flowbudget._harness.backstop import exit_guarded
+import psutil
+
+from pytest_flowbudget._harness.exits import exit_guarded
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.importing import Origin, import_adapter
 from pytest_flowbudget._harness.watchdog import Watchdog
@@ -63,17 +66,26 @@ def load(
     watchdog = Watchdog(timeout_s)
     try:
         with exit_guarded(halt), watchdog.watching(watchdog.start_up_s, overdue):
-            threads = _native_threads()
+            threads = _thread_count()
             implementation = _load(source, named)
     except Halt as error:
         raise AdapterError(source, f"while loading, {Crash(error).story}") from None
-    implementation.may_be_forked &= _native_threads() <= threads
+    implementation.may_be_forked = _thread_count() <= threads
+    if source not in named:
+        implementation.reload = partial(load_in, os.getcwd(), source, dict, timeout_s)
     return implementation
 
 
-def _native_threads() -> set[str]:
+def load_in(
+    folder: str, source: str, named: Callable[[], Mapping[str, object]], timeout_s: float | None
+) -> Implementation:
+    with chdir(folder):
+        return load(source, named(), timeout_s)
+
+
+def _thread_count() -> int:
     """With those of C libraries, which `threading` does not know."""
-    return set(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else set()
+    return psutil.Process().num_threads()
 
 
 def _load(source: str, named: Mapping[str, object]) -> Implementation:

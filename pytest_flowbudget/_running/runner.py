@@ -8,6 +8,7 @@ from typing import Any
 
 from pytest_flowbudget._harness.checks import Check
 from pytest_flowbudget._harness.context import CheckContext, GiveUp, Settings
+from pytest_flowbudget._harness.host import Terminal
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._running.isolation import Isolated
@@ -34,7 +35,7 @@ class Result:
 
 
 class Runner:
-    """With `fork`, checks run in a worker process where that is safe, and `close` ends it."""
+    """With `host`, checks run in a host that has this terminal, and `close` ends it."""
 
     def __init__(
         self,
@@ -42,12 +43,12 @@ class Runner:
         settings: Settings,
         timeout_s: float | None = None,
         *,
-        fork: bool = False,
+        host: Terminal | None = None,
     ) -> None:
         self.implementation = implementation
         self._settings = settings
         self._sandbox = Sandbox(implementation, timeout_s)
-        self._isolated = Isolated(self._sandbox, self._run, fork=fork)
+        self._isolated = Isolated(self._sandbox, host)
         # By kind, how many checks a time-out has ended as errors.
         self._timed_out = Counter[str]()
 
@@ -57,7 +58,9 @@ class Runner:
             return Result("error", (), f"{NOT_RUN} {_MOST_TIMEOUTS} {kind} checks timed out")
         timeouts = self._sandbox.history.timeouts
         try:
-            result = self._isolated(check)
+            result = self._isolated(
+                _CheckJob(check, self._settings), self.implementation.kinds[kind]
+            )
         except Crash as crash:
             result = Result("error", (), printable_lines(crash.story))
         if result.outcome == "error" and self._sandbox.history.timeouts > timeouts:
@@ -68,28 +71,36 @@ class Runner:
     def close(self) -> None:
         self._isolated.stop()
 
-    def _run(self, check: Check) -> Result:
-        context = self._context(check)
+
+@dataclass(frozen=True)
+class _CheckJob:
+    check: Check
+    settings: Settings
+
+    def __call__(self, sandbox: Sandbox) -> Result:
+        context = self._context(sandbox)
         try:
-            self._call(check, context)
-            result = Result("passed", check.requirements)
+            self._call(context)
+            result = Result("passed", self.check.requirements)
         except NoVerdict as error:
             result = Result("error", (), str(error), scenario=error.scenario)
         except AdapterError as error:
             return Result(
-                "error", (), printable_lines(str(error) + self.implementation.take_stderr())
+                "error", (), printable_lines(str(error) + sandbox.implementation.take_stderr())
             )
         except Unsupported as lack:
-            result = Result("unsupported", check.requirements, str(lack), optional=lack.optional)
+            result = Result(
+                "unsupported", self.check.requirements, str(lack), optional=lack.optional
+            )
         result, stderr = (
             replace(result, notes=tuple(context.notes)),
-            self.implementation.take_stderr(),
+            sandbox.implementation.take_stderr(),
         )
         if result.outcome == "error":
             message = printable_lines(result.message + stderr)
             return replace(result, message=message, failures=tuple(context.failures))
         if context.failures:
-            first, *others = sorted(self._confirmed(check, context), key=lambda f: not f.is_must)
+            first, *others = sorted(self._confirmed(sandbox, context), key=lambda f: not f.is_must)
             failures = (replace(first, story=first.story + stderr), *others)
             broken = tuple(dict.fromkeys(id for failure in failures for id in failure.requirements))
             outcome = "failed" if first.is_must else "advisory"
@@ -98,32 +109,32 @@ class Runner:
             return replace(result, outcome="unsupported", message="nothing was observed")
         return result
 
-    def _context(self, check: Check) -> CheckContext:
-        kind = self.implementation.kinds[str(check.kind_for(self.implementation.kinds))]
-        return kind.context(self._sandbox, self._settings)
+    def _context(self, sandbox: Sandbox) -> CheckContext:
+        kind = sandbox.implementation.kinds[str(self.check.kind_for(sandbox.implementation.kinds))]
+        return kind.context(sandbox, self.settings)
 
-    def _call(self, check: Check, context: CheckContext) -> None:
+    def _call(self, context: CheckContext) -> None:
         try:
-            check.function(context, **check.arguments)
+            self.check.function(context, **self.check.arguments)
         except GiveUp:
             pass
         except Crash as crash:
             if crash.costly:
                 raise NoVerdict(crash.story) from None
-            context.expect(False, check.requirements[0], crash.story)
+            context.expect(False, self.check.requirements[0], crash.story)
 
-    def _confirmed(self, check: Check, context: CheckContext) -> list[Failure]:
+    def _confirmed(self, sandbox: Sandbox, context: CheckContext) -> list[Failure]:
         """An expectation has no scenario to play again, so its whole check is run again."""
 
         def fails_again(requirement: str) -> bool:
-            again = self._context(check)
+            again = self._context(sandbox)
             with contextlib.suppress(NoVerdict, AdapterError, Unsupported):
-                self._call(check, again)
+                self._call(again)
             return requirement in again.unmet
 
         def repeats(requirement: str) -> bool:
             replay = functools.partial(fails_again, requirement)
-            return context.repeats([requirement], lambda: self._sandbox.again_if_paused(replay))
+            return context.repeats([requirement], lambda: sandbox.again_if_paused(replay))
 
         flaky = [(id,) for id in context.unmet if not repeats(id)]
         return [

@@ -5,7 +5,7 @@ import os
 import subprocess
 import threading
 
-from pytest_flowbudget._harness import janitor, leftovers
+from pytest_flowbudget._harness import leftovers
 
 LONGEST_LINE = 16 * 2**20
 _STDERR_KEPT = 2000
@@ -35,17 +35,17 @@ class Process:
     def __init__(
         self, argv: list[str], folder: str, stderr: StderrTail, env: dict[str, str] | None = None
     ) -> None:
-        pipe = subprocess.PIPE
+        pipe, self._tree = subprocess.PIPE, leftovers.ProcessTree()
         self._popen = subprocess.Popen(
             argv,
             cwd=folder,
-            env=env,
+            env=self._tree.environment(env),
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
             start_new_session=os.name == "posix",
         )
-        leftovers.track(self._popen.pid)
+        self._tree.begins_with(self._popen.pid)
         assert self._popen.stdin and self._popen.stdout
         self._stdin, self._stdout = self._popen.stdin, self._popen.stdout
         self._drain = threading.Thread(
@@ -69,17 +69,16 @@ class Process:
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
                 self._stdin.close()
                 self._popen.wait(_GRACE_S)
-        self.kill()
+        self._tree.end()
         status = self._popen.wait()
         self._drain.join(_GRACE_S)
         for stream in (self._stdin, self._stdout):
             with contextlib.suppress(OSError):
                 stream.close()
-        leftovers.release(self._popen.pid)
         return status
 
     def kill(self) -> None:
-        janitor.kill_tree(self._popen.pid)
+        self._tree.kill()
 
     def _keep_tail(self, tail: StderrTail) -> None:
         assert self._popen.stderr

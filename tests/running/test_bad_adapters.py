@@ -160,20 +160,20 @@ def test_a_deadlock_in_a_listener_is_an_advisory(project):
     assert "in consume" in ran.failure("tally.reentrant")["text"]
 
 
-def test_the_watchdog_works_where_there_is_no_alarm():
+def test_a_wait_for_a_child_is_ended_where_there_is_no_alarm():
     def halt():
         raise Halt("overdue at last")
 
-    def spin():
+    def wait():
+        killed = threading.Event()
         try:
-            with Watchdog(0.05).watching(0.05, halt):
-                while True:
-                    pass
+            with Watchdog(0.05).watching(0.05, halt, wake=killed.set):
+                killed.wait()
         except Halt as error:
             caught.append(str(error))
 
     caught = []
-    thread = threading.Thread(target=spin, daemon=True)
+    thread = threading.Thread(target=wait, daemon=True)
     thread.start()
     thread.join(30)
 

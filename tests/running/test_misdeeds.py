@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from processes import eventually, is_running
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork and /proc")
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs glibc")
 warm = pytest.mark.usefixtures("warm")
 long = pytest.mark.long
 SMOKE = Path(__file__).parents[2] / "testdata" / "smoke.scenario.json"
@@ -149,15 +149,33 @@ def test_the_adapters_own_threads_keep_working(project):
     assert project.kit("adapter.py", *ACCEPTANCE).status == 0
 
 
-@long
-def test_stuck_in_c_with_no_worker_the_run_ends_with_the_stack(project, tmp_path_factory):
-    write(project, MUTEX.format("PyDLL"), THREAD)
-    project.env["TMPDIR"] = str(scratch := tmp_path_factory.mktemp("scratch"))
-    options = ["--flowbudget-impl=adapter.py", *ACCEPTANCE, "--flowbudget-timeout=1"]
-    ran = project.run(sys.executable, "-m", "pytest", *options)
+@pytest.mark.parametrize(
+    "misdeed", ["ctypes.string_at(0)", pytest.param(MUTEX.format("PyDLL"), marks=long)]
+)
+def test_with_no_fork_a_crash_or_a_hang_in_c_is_still_one_error(project, misdeed):
+    """The adapter comes from the hook, and depends on an option of the user's."""
+    write(project, misdeed, THREAD)
+    project.write(
+        "checks/conftest.py",
+        """
+        def pytest_addoption(parser):
+            parser.addoption("--engine")
 
-    assert (ran.status, CHECK in ran.stderr, "in misbehave" in ran.stderr) == (1, True, True)
-    assert eventually(lambda: not list(scratch.glob("flowbudget-*")))
+        def pytest_flowbudget_adapters(config):
+            return {"ours": __import__(config.option.engine)}
+        """,
+    )
+    project.env["PYTHONPATH"] = str(project.path)
+    ran = project.kit("ours", "checks", "--engine=adapter", *ACCEPTANCE, "--flowbudget-timeout=1")
+
+    assert outcomes(ran) == ["passed", "error", "passed", "passed", "passed"], ran.output
+    assert "in misbehave" in ran.stdout
+
+
+def test_an_adapter_that_cannot_be_loaded_twice_still_runs(project):
+    write(project, "pass", f"{THREAD}; os.mkdir(__file__ + '.lock')")
+
+    assert outcomes(project.kit("adapter.py", *ACCEPTANCE)) == ["passed"] * 5
 
 
 @pytest.mark.parametrize("at_import", ["", pytest.param(THREAD, marks=long)])
@@ -218,6 +236,7 @@ def test_output_logs_and_warnings_reach_pytest(project, capture):
 
 
 def test_exit_handlers_of_the_implementation_run_once(project):
+    project.env.pop("FLOWBUDGET_HOST", None)  # A second import would register a second one.
     write(
         project, "atexit.register(tell, 'late')", "import atexit; atexit.register(lambda: tell())"
     )
@@ -245,9 +264,10 @@ def test_the_users_code_is_covered(project, command):
     assert covered["missing_lines"] == [7, 8]  # The body of `tell`.
 
 
-@pytest.mark.long
-def test_a_breakpoint_works_and_suspends_the_time_out(project):
-    write(project, "secret = 6 * 7; breakpoint()")
+@long
+@pytest.mark.parametrize("at_import", ["", THREAD])
+def test_a_breakpoint_works_and_suspends_the_time_out(project, at_import):
+    write(project, "secret = 6 * 7; breakpoint()", at_import)
     options = ["--flowbudget-impl=adapter.py", *ACCEPTANCE, "--flowbudget-timeout=0.5"]
     typed = "time.sleep(4.5)\np secret + 1000\nc\n"
     ran = project.run(sys.executable, "-m", "pytest", *options, stdin=typed)

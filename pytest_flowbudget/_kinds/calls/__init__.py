@@ -23,6 +23,7 @@ class _CallKind(Kind):
     features = ("dollars", "tokens", "streams")
     opt_in = ("hard_cap", "calls", "restart")
     has_modes = True
+    needs_a_host = False
 
     def load(self, implementation: Implementation) -> None:
         if implementation.child:

@@ -2,48 +2,48 @@
 
 import importlib
 import os
-import queue
 import subprocess
-import sys
-import threading
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 from typing import Any, Protocol
 
-from pytest_flowbudget._harness import janitor, leftovers
+from pytest_flowbudget._harness import leftovers
+from pytest_flowbudget._harness.host import Host, can_fork
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._harness.importing import Origin
+from pytest_flowbudget._harness.importing import Origin, import_adapter
+from pytest_flowbudget._harness.kind import Kind
 from pytest_flowbudget._kinds.calls.command import Command
 from pytest_flowbudget._kinds.calls.inside.instructions import (
-    END,
     Begin,
-    Import,
+    End,
     Instruction,
+    Load,
     ProcessEnded,
     Raised,
-    decode,
-    encode,
+)
+from pytest_flowbudget._kinds.calls.inside.loaded_adapter import (
+    Forks,
+    IsOverdue,
+    LoadedAdapter,
+    answer_of,
+    overdue_in,
 )
 from pytest_flowbudget._kinds.calls.inside.warm_up import imported_sdks
 from pytest_flowbudget._kinds.calls.workspace import Workspace
-from pytest_flowbudget._wire.process import Process, StderrTail
 
 _POLL_S = 0.02
-_HOST = "pytest_flowbudget._kinds.calls.inside.host"
-_OVERDUE = ProcessEnded("it timed out (see --flowbudget-timeout)", was_overdue=True)
-_IsOverdue = Callable[[], object]
 
 
 class Processes(Protocol):
     def prepare(self, *, keeps_files: bool = False) -> None:
         """Make ready for a scenario, or with `keeps_files` for a restart within one."""
 
-    def ask(self, instruction: Instruction, is_overdue: _IsOverdue) -> Any:
+    def ask(self, instruction: Instruction, is_overdue: IsOverdue) -> Any:
         """The answer, or `ProcessEnded`."""
 
-    def end(self) -> None:
+    def end(self, *, as_in_a_crash: bool = False) -> None:
         """End the scenario's process, and all that it started."""
 
     def close(self) -> None: ...
@@ -54,129 +54,101 @@ def processes_for(
 ) -> Processes:
     if command:
         return _Commands(command, workspace)
+    load = implementation.reload
     if implementation.origin:
-        return _Hosted(implementation, implementation.origin, workspace, start_up_s)
-    if not hasattr(os, "fork"):
-        raise implementation.mistake("on this platform, give it as a file or a module")
-    return _Forks(implementation, workspace)
+        load = partial(
+            _imported, implementation.origin, implementation.source, implementation.known
+        )
+    elif not load or can_fork():
+        return _HookForks(implementation, workspace)
+    return _Hosted(implementation, load, workspace, start_up_s)
 
 
-class _Forks:
-    """For an adapter from the hook, which exists only in this process."""
+def _imported(origin: Origin, source: str, known: Sequence[Kind]) -> Implementation:
+    return Implementation(import_adapter(origin, source), source, known)
+
+
+class _HookForks(Forks):
+    """For an adapter from the hook, which this process already has."""
 
     def __init__(self, implementation: Implementation, workspace: Workspace) -> None:
-        from pytest_flowbudget._kinds.calls.inside.forked import Forked
-
+        super().__init__(implementation)
         for sdk in imported_sdks():  # No warm-up here, since the adapter may have patched them.
             with suppress(ImportError):
                 importlib.import_module(f"{sdk}.resources")
-        self._forked = Forked(implementation)
         self._workspace = workspace
 
     def prepare(self, *, keeps_files: bool = False) -> None:
         if not keeps_files:
             self._workspace.clear()
 
-    def ask(self, instruction: Instruction, is_overdue: _IsOverdue) -> Any:
-        return self._forked.ask(instruction, is_overdue)
-
-    def end(self) -> None:
-        self._forked.end()
-
-    close = end
+    def close(self) -> None:
+        self.end()
 
 
 class _Hosted:
+    """Where its host cannot fork, each scenario has a new host."""
+
     def __init__(
         self,
         implementation: Implementation,
-        origin: Origin,
+        load: Callable[[], Implementation],
         workspace: Workspace,
         start_up_s: float,
     ) -> None:
-        self._implementation = implementation
-        self._origin = origin
-        self._workspace = workspace
-        self._start_up_s = start_up_s
-        self._process: Process | None = None
-        self._stderr = StderrTail()
-        self._forks = hasattr(os, "fork")
-        self._has_asked_to_end = False
+        self._implementation, self._load, self._workspace = implementation, load, workspace
+        self._patience_s = 2 * start_up_s  # The SDKs are warmed up as well.
+        self._host: Host | None = None
+        self._forks = False
 
     def prepare(self, *, keeps_files: bool = False) -> None:
+        is_running = bool(self._host and self._host.is_running)
         if not keeps_files:
-            self._workspace.clear(as_imported=bool(self._process))
-        self._has_asked_to_end = False
-        if not self._process:
+            self._workspace.clear(as_imported=is_running)
+        self._workspace.overdue_flag.unlink(missing_ok=True)
+        if not is_running:
             self._start()
             if self._forks and not keeps_files:
                 self._workspace.keep_as_imported()
 
-    def ask(self, instruction: Instruction, is_overdue: _IsOverdue) -> Any:
-        self._send(instruction)
-        if (answer := self._receive(is_overdue)) is not _OVERDUE or not self._forks:
-            return answer
-        self._send(END)
-        self._has_asked_to_end = True
-        return self._receive(self._deadline())
+    def ask(self, instruction: Instruction, is_overdue: IsOverdue) -> Any:
+        assert self._host
+        has_to_kill: IsOverdue | None = None
 
-    def end(self) -> None:
-        if self._forks and not self._has_asked_to_end:
-            self._send(END)
-        if not self._forks or isinstance(self._receive(self._deadline()), ProcessEnded):
+        def leaves_it_to_the_host() -> object:
+            """The host ends the scenario's fork, and so need not be started again."""
+            nonlocal has_to_kill
+            if not has_to_kill and is_overdue():
+                self._workspace.overdue_flag.touch()
+                has_to_kill = overdue_in(self._patience_s)
+            return has_to_kill and has_to_kill()
+
+        return answer_of(
+            self._host, instruction, leaves_it_to_the_host if self._forks else is_overdue
+        )
+
+    def end(self, *, as_in_a_crash: bool = False) -> None:
+        if self._host and self._host.is_running and self._forks:
+            answer_of(self._host, End(as_in_a_crash), overdue_in(self._patience_s))
+        else:
             self.close()
 
     def close(self) -> None:
-        if self._process:
-            self._process.stop(politely=False)
-        self._process = None
+        if self._host:
+            self._host.stop(politely=False)
 
     def _start(self) -> None:
-        argv = [sys.executable, "-P", "-m", _HOST]
         environment = self._workspace.environment(os.environ)
-        self._process = Process(argv, self._origin.folder, self._stderr, environment)
-        self._lines = queue.SimpleQueue[bytes]()
-        arguments = (self._process, self._lines)
-        threading.Thread(target=_pass_on, args=arguments, name="flowbudget", daemon=True).start()
-        sdks = imported_sdks() if self._forks else []
-        self._send(
-            Import(self._origin, self._implementation.source, sys.path, sdks, self._workspace)
-        )
-        answer = self._receive(self._deadline())
+        self._host = Host(LoadedAdapter(), forks=False, environment=environment, relays=False)
+        load = Load(self._load, imported_sdks(), self._workspace)
+        answer = answer_of(self._host, load, overdue_in(self._patience_s))
         if isinstance(answer, Raised | ProcessEnded):
             self.close()
             problem = answer.summary if isinstance(answer, Raised) else answer.why
             raise self._implementation.mistake(
                 f"in a process of its own, with a new HOME and made-up keys, {problem}"
-                + self._stderr.take()
             )
         self._forks = answer
-
-    def _send(self, message: object) -> None:
-        if self._process:
-            self._process.write(encode(message))
-
-    def _receive(self, is_overdue: _IsOverdue) -> Any:
-        while self._process and not is_overdue():
-            with suppress(queue.Empty):
-                if line := self._lines.get(timeout=_POLL_S):
-                    return decode(line)
-                status = self._process.stop(politely=True)
-                self._process = None
-                return ProcessEnded(f"it exited with status {status}")
-        return _OVERDUE
-
-    def _deadline(self) -> _IsOverdue:
-        """Twice the time for a start-up, since the SDKs are warmed up as well."""
-        deadline = time.monotonic() + 2 * self._start_up_s
-        return lambda: time.monotonic() > deadline
-
-
-def _pass_on(process: Process, lines: queue.SimpleQueue[bytes]) -> None:
-    with suppress(ValueError, OSError):  # It was closed.
-        while line := process.read_line():
-            lines.put(line)
-    lines.put(b"")
 
 
 class _Commands:
@@ -188,36 +160,37 @@ class _Commands:
         if not keeps_files:
             self._workspace.clear()
 
-    def ask(self, instruction: Instruction, is_overdue: _IsOverdue) -> ProcessEnded:
+    def ask(self, instruction: Instruction, is_overdue: IsOverdue) -> ProcessEnded:
         assert isinstance(instruction, Begin)
+        tree = leftovers.ProcessTree()
         try:
-            process = self._start(instruction)
+            process = self._start(instruction, tree)
         except OSError as error:
             return ProcessEnded(f"it could not be started: {error.strerror}")
-        leftovers.track(process.pid)
+        tree.begins_with(process.pid)
         try:
             while not is_overdue():
                 with suppress(subprocess.TimeoutExpired):
                     return ProcessEnded(f"it exited with status {process.wait(_POLL_S)}")
-            return _OVERDUE
+            return ProcessEnded("it timed out (see --flowbudget-timeout)", was_overdue=True)
         finally:
-            janitor.kill_tree(process.pid)
+            tree.end()
             process.wait()
-            leftovers.release(process.pid)
 
-    def end(self) -> None:
+    def end(self, *, as_in_a_crash: bool = False) -> None:
         pass
 
-    close = end
+    def close(self) -> None:
+        pass
 
-    def _start(self, instruction: Begin) -> subprocess.Popen[bytes]:
+    def _start(self, instruction: Begin, tree: leftovers.ProcessTree) -> subprocess.Popen[bytes]:
         provider = instruction.provider
         given = {"url": provider.url, "state_dir": str(provider.state_dir)}
         given |= {f"{vendor}_model": name for vendor, name in provider.models.items()}
         for kind in self._command.kinds:
             if (amount := getattr(instruction.limit, kind.name)) is not None:
                 given[kind.name] = f"{Decimal(amount):f}"
-        argv, environment = self._command.argv(given), dict(os.environ)
+        argv, environment = self._command.argv(given), tree.environment()
         if argv[1:2] == ["-m"]:  # Python would look for the module in its working folder.
             folders = [self._command.folder, environment.get("PYTHONPATH")]
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))

@@ -154,9 +154,7 @@ class ScenarioRunner:
         return dict(self._declared.models) | dict(scenario.models)
 
     def _restart(self, progress: _Progress) -> None:
-        if not progress.has_ended:
-            self._ask(instructions.Die(), progress)
-        self._processes.end()
+        self._processes.end(as_in_a_crash=True)
         progress.may_be_lost += [call.request.number for call in progress.calls[-1:]]
         self._processes.prepare(keeps_files=True)
         self._start(Start(), progress)

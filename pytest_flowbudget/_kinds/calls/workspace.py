@@ -46,6 +46,11 @@ class Workspace:
         """A byte for each of the kit's calls that has returned, for the provider to count."""
         return self.root / "finished"
 
+    @property
+    def overdue_flag(self) -> Path:
+        """While it exists, a host is to end the scenario's fork."""
+        return self.root / "overdue"
+
     def environment(self, environ: Mapping[str, str]) -> dict[str, str]:
         kept = {name: value for name, value in environ.items() if name not in _REMOVED}
         for name in {"PATH", "PYTHONPATH"} & kept.keys():

@@ -1,13 +1,11 @@
 """What the kit asks of a subject's process, and what comes back. All of it is pickled."""
 
-import pickle
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
-from pytest_flowbudget._harness.importing import Origin
+from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._kinds.calls.scenario import CallStep
 from pytest_flowbudget._kinds.calls.workspace import Workspace
 
@@ -60,29 +58,27 @@ class Leave:
 
 
 @dataclass(frozen=True)
-class Die:
-    """End at once, with all that it started, as in a crash."""
-
-
-@dataclass(frozen=True)
 class ListSdks:
     """The answer is the names of the SDKs that have been imported."""
 
 
-Instruction = Begin | MakeCalls | Leave | Die | ListSdks
-# To a host: end the scenario's process.
-END = "end"
+Instruction = Begin | MakeCalls | Leave | ListSdks
 
 
 @dataclass(frozen=True)
-class Import:
+class Load:
     """A host's first instruction. The answer is a `Raised`, or whether it can fork."""
 
-    origin: Origin
-    source: str
-    path: list[str]
+    load: Callable[[], Implementation]
     sdks: list[str]
     workspace: Workspace
+
+
+@dataclass(frozen=True)
+class End:
+    """To a host: end the scenario's fork."""
+
+    as_in_a_crash: bool
 
 
 @dataclass(frozen=True)
@@ -110,11 +106,3 @@ class ProcessEnded:
 
     why: str
     was_overdue: bool = False
-
-
-def encode(message: object) -> bytes:
-    return pickle.dumps(message).hex().encode() + b"\n"
-
-
-def decode(line: bytes) -> Any:
-    return pickle.loads(bytes.fromhex(line.decode()))

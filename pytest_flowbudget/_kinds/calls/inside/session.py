@@ -13,14 +13,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from pytest_flowbudget._harness import janitor
 from pytest_flowbudget._harness.calls import Caller
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._kinds.calls.inside.gateway import Gateway, HttpError
 from pytest_flowbudget._kinds.calls.inside.instructions import (
     Begin,
     ClientShape,
-    Die,
     Instruction,
     ListSdks,
     MakeCalls,
@@ -54,9 +52,6 @@ class Session:
                 return self._make_calls(instruction)
             if isinstance(instruction, ListSdks):
                 return imported_sdks()
-            if isinstance(instruction, Die):
-                janitor.kill(*janitor.descendants(os.getpid()))
-                janitor.kill(os.getpid())
             self._stack.close()
             return None
         except Crash as crash:
