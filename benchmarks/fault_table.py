@@ -13,7 +13,6 @@ import os
 import re
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -66,10 +65,10 @@ def main():
     saved = options.save.read_text().splitlines() if options.save.exists() else []
     rows = list(map(json.loads, saved))
     chosen = [s for s in chosen if s.__name__ not in {row["name"] for row in rows}]
-    with ProcessPoolExecutor() as pool, options.save.open("a") as file:
-        for row in pool.map(row_of, chosen, [options.whole] * len(chosen)):
-            rows.append(row)
-            print(json.dumps(row), file=file, flush=True)
+    with options.save.open("a") as file:
+        for subject in chosen:
+            rows.append(row_of(subject, options.whole))
+            print(json.dumps(rows[-1]), file=file, flush=True)
     for row in filter(mistake_in, rows):
         print(f"{row['name']}: {mistake_in(row)}")
     faulty, legal = [r for r in rows if r["breaks"]], [r for r in rows if not r["breaks"]]

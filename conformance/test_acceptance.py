@@ -6,7 +6,7 @@ from pathlib import Path
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.steps.context import StepContext
 from pytest_flowbudget._kinds.steps.judge import JudgedScenario
-from pytest_flowbudget._kinds.steps.scenario import STEP_TYPES, Run
+from pytest_flowbudget._kinds.steps.scenario import STEP_TYPES, FlowRun
 from pytest_flowbudget._values.amounts import Limit
 from pytest_flowbudget._values.headers import NO_HEADER
 from pytest_flowbudget._values.normalized_journal import normalized_entries
@@ -48,7 +48,7 @@ def test_acceptance_5_a_header_with_no_window_or_no_dollar_is_refused(kit: StepC
     _compare_journal(kit, result, "5-invalid-header", "preflight.first")
 
 
-def _loop(kit: StepContext, model: str) -> Run:
+def _loop(kit: StepContext, model: str) -> FlowRun:
     """Eight steps under "$0.10/run"; or under as much more as the adapter's own prices are."""
     step = kit.step(2400, 500, model=model if model in kit.models else kit.models[0])
     standard_cost, _ = PriceTable().cost_microdollars(model, 2400, 500)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.guard.context import GuardContext
-from pytest_flowbudget._kinds.guard.driver import Usage
+from pytest_flowbudget._kinds.guard.driver import GuardUsage
 from pytest_flowbudget._kinds.steps.builder import LIMITS
 from pytest_flowbudget._values.entries import LIMIT_FIELD
 
@@ -40,7 +40,7 @@ def test_a_senseless_limit_is_rejected(kit: GuardContext, kind: str, amount: flo
 def test_a_senseless_count_is_no_refund(kit: GuardContext, kind: str, count: float) -> None:
     kit.require(kind)
     paid, nothing = kit.usage(kit.step()), kit.usage(kit.step(0, 0))
-    count *= kit.subject.grain
+    count *= kit.subject.token_step
     if kit.dimension(kind) == "dollars" and not kit.supports("pricing"):
         cost = Decimal(count) * kit.subject.prices.prices[paid.model][0] / 1_000_000
         _expect_no_refund(kit, kind, replace(paid, dollars=cost), nothing, f"dollars={cost}")
@@ -50,12 +50,14 @@ def test_a_senseless_count_is_no_refund(kit: GuardContext, kind: str, count: flo
         for rest in (nothing, paid):
             changes: list[dict[str, Any]] = [{field: count}, {field: 0}]
             bad, ignored = (replace(rest, **change) for change in changes)
-            told = f"tokens_input={bad.tokens_input}, tokens_output={bad.tokens_output}"
-            _expect_no_refund(kit, kind, bad, ignored, told)
+            counts = f"tokens_input={bad.tokens_input}, tokens_output={bad.tokens_output}"
+            _expect_no_refund(kit, kind, bad, ignored, counts)
 
 
-def _expect_no_refund(kit: GuardContext, kind: str, bad: Usage, ignored: Usage, told: str) -> None:
-    """Two paid steps, the bad charge, then more. The control has the bad field left out."""
+def _expect_no_refund(
+    kit: GuardContext, kind: str, bad: GuardUsage, ignored: GuardUsage, counts: str
+) -> None:
+    """Two paid steps, the bad charge, then more. `ignored` has the bad field left out."""
     paid, dimension = kit.usage(kit.step()), kit.dimension(kind)
     limit = kit.limit_between(kind, [kit.step()] * 6)
     totals = kit.charge_each(limit, [paid, paid, bad, *[paid] * 7], may_reject=bad)
@@ -67,10 +69,10 @@ def _expect_no_refund(kit: GuardContext, kind: str, bad: Usage, ignored: Usage, 
     kit.expect(
         went_on <= len(without) - 2,
         "spend.bad_count",
-        f"after a charge of {told}, {went_on} more steps ran, not {len(without) - 2}",
+        f"after a charge of {counts}, {went_on} more steps ran, not {len(without) - 2}",
     )
     before, after = (each.get(dimension) for each in totals[1:3])
     if before is not None and after is not None and after != before:
         due = kit.charge_each(limit, [paid, paid, ignored])[-1].get(dimension, before)
-        problem = f"a charge of {told} took spent() from {before:g} to {after:g} {dimension}"
+        problem = f"a charge of {counts} took spent() from {before:g} to {after:g} {dimension}"
         kit.expect(after >= due or not due >= before, "spend.bad_count", problem)

@@ -32,7 +32,7 @@ def test_cached_tokens_are_priced_at_their_own_rates(
 def test_so_they_are_in_failed_attempts_and_agent_steps(kit: StepContext) -> None:
     kit.require("cache")
     step = _step(kit, 2000, 100_000, 8000)
-    failures = [replace(step.attempts[0], ok=False)] * kit.supports("retries")
+    failures = [replace(step.attempts[0], ok=False)] if kit.supports("retries") else []
     retried = replace(step, retries=len(failures), attempts=(*failures, *step.attempts))
     kit.play(kit.run(kit.recording("dollars"), [replace(step, type="agent"), retried, kit.step()]))
 
@@ -40,12 +40,13 @@ def test_so_they_are_in_failed_attempts_and_agent_steps(kit: StepContext) -> Non
 @check("spend.cache", kind=["dollars", "tokens", "day"])
 def test_the_gate_counts_cached_tokens_once(kit: StepContext, kind: str) -> None:
     kit.require("cache")
-    grain = kit.subject.grain * 100
-    for usage in ((100, 900 * grain, 0), (100, 0, 400 * grain)):
+    token_step = kit.subject.token_step * 100
+    for usage in ((100, 900 * token_step, 0), (100, 0, 400 * token_step)):
         steps = [_step(kit, *usage)] * 3
         limit = kit.limit_between(kind, steps)
-        kit.play(kit.run(limit, steps * 2), attempts=3, ends="budget_exceeded")
-        if kind == "day":
+        if kind != "day":
+            kit.play(kit.run(limit, steps * 2), attempts=3, ends="budget_exceeded")
+        else:
             later = kit.run(limit, steps, restart=kit.supports("restart"))
             kit.play(kit.run(limit, steps[:2]), later, attempts=[2, 1])
 

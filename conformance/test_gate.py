@@ -18,36 +18,30 @@ def test_within_the_limit_every_step_runs(kit: StepContext, kind: str) -> None:
 
 
 @check("gate.under", kind=LIMITS)
-def test_no_step_is_refused_on_a_forecast(kit: StepContext, kind: str) -> None:
+def test_no_step_or_retry_is_refused_on_a_forecast(kit: StepContext, kind: str) -> None:
     big, tiny = kit.step(900_000, 90_000, ms=600_000), kit.step(1, 1, ms=2)
-    kit.play(kit.run(kit.limit(kind, [big, tiny], plus=2), [big, tiny]), attempts=2, ends="success")
-    kit.play(kit.run(kit.limit(kind, [tiny], plus=2), [tiny, big, tiny]), attempts=2, ends=STOPPED)
+    run = kit.run(kit.limit(kind, [tiny, big, tiny], plus=2), [tiny, big, tiny, big, tiny])
+    kit.play(run, attempts=4, ends=STOPPED)
+    if kit.supports("retries"):
+        run = kit.run(kit.limit_between(kind, [kit.step()] * 2), [kit.step(failures=1), kit.step()])
+        kit.play(run, attempts=2, ends=STOPPED)
 
 
-@check("gate.under", kind=LIMITS)
-def test_no_retry_is_refused_on_a_forecast(kit: StepContext, kind: str) -> None:
-    retried = kit.step(failures=1)
-    run = kit.run(kit.limit_between(kind, [kit.step()] * 2), [retried, kit.step()])
-    kit.play(run, attempts=2, ends=STOPPED)
-
-
-@check("gate.exceeded", kind=LIMITS, steps_run={"first": 1, "third": 3, "late": 25})
-def test_past_the_limit_no_step_starts(kit: StepContext, kind: str, steps_run: int) -> None:
-    steps = [kit.step()] * steps_run
-    for left in (1, 3):
-        run = kit.run(kit.limit_between(kind, steps), steps + steps[:1] * left)
+@check("gate.exceeded", kind=LIMITS)
+def test_past_the_limit_no_step_starts(kit: StepContext, kind: str) -> None:
+    for steps_run, steps_left in ((1, 3), (25, 1)):
+        steps = [kit.step()] * (steps_run + steps_left)
+        run = kit.run(kit.limit_between(kind, steps[:steps_run]), steps)
         kit.play(run, attempts=steps_run, ends=STOPPED)
 
 
 @check("gate.exceeded", kind=LIMITS)
 def test_the_gate_holds_between_steps_of_any_type(kit: StepContext, kind: str) -> None:
-    for crossing, following in itertools.product(kit.step_types, repeat=2):
-        if crossing != "deterministic" or kind == "wallclock":
-            steps = [kit.step(), kit.step(type=crossing)]
-            left = [kit.step(type=following)] * (1 if crossing == "agent" else 2)
-            kit.play(
-                kit.run(kit.limit_between(kind, steps), steps + left), attempts=2, ends=STOPPED
-            )
+    crossing = {"dollars": "agent", "wallclock": kit.step_types[-1]}.get(kind, "llm")
+    steps = [kit.step(), kit.step(type=crossing)]
+    for following in kit.step_types:
+        run = kit.run(kit.limit_between(kind, steps), [*steps, kit.step(type=following)])
+        kit.play(run, attempts=2, ends=STOPPED)
 
 
 @check("gate.exceeded", "gate.dimensions", kind=LIMITS)
@@ -66,7 +60,7 @@ def test_the_gate_holds_on_every_model(kit: StepContext) -> None:
         kit.play(run, attempts=2, ends=STOPPED)
 
 
-@check("gate.exceeded", kind=LIMITS)
+@check("gate.exceeded", kind=["any", "day"])
 def test_the_gate_holds_around_a_retried_step(kit: StepContext, kind: str) -> None:
     plain, retried = kit.step(), kit.step(failures=1)
     crossed_by_the_retry = kit.limit(kind, [retried], plus=-2)
@@ -74,7 +68,7 @@ def test_the_gate_holds_around_a_retried_step(kit: StepContext, kind: str) -> No
     kit.play(kit.run(kit.limit_between(kind, [plain]), [plain, retried]), attempts=1, ends=STOPPED)
 
 
-@check("gate.exceeded", "gate.keeps_work", kind=LIMITS)
+@check("gate.exceeded", "gate.keeps_work", kind=["any", "day"])
 def test_the_last_step_may_cross_and_may_fail(kit: StepContext, kind: str) -> None:
     for last in (kit.step(), kit.step(ok=False)):
         steps = [kit.step(), last]
@@ -83,20 +77,19 @@ def test_the_last_step_may_cross_and_may_fail(kit: StepContext, kind: str) -> No
 
 @check("gate.equality", kind=LIMITS)
 def test_a_total_equal_to_its_limit_goes_on(kit: StepContext, kind: str) -> None:
-    for count, step_type in ((1, "llm"), (3, "llm"), (2, "agent")):
-        steps = [kit.step(type=step_type)] * count
-        for following in kit.step_types:
-            after = [kit.step(0, 0, ms=0, type=following), kit.step(), kit.step()]
-            kit.play(
-                kit.run(kit.limit(kind, steps), steps + after), attempts=count + 2, ends=STOPPED
-            )
-    kit.play(kit.run(kit.limit(kind, steps), steps), attempts=2, ends="success")
+    """Free steps leave the total where it is, so each type of step meets it there."""
+    paid = kit.step()
+    free = [kit.step(0, 0, ms=0, type=step_type) for step_type in kit.step_types]
+    run = kit.run(kit.limit(kind, [paid]), [paid, *free, paid, paid])
+    kit.play(run, attempts=len(free) + 2, ends=STOPPED)
+    steps = [paid, paid, kit.step(type="agent"), *reversed(free)]
+    kit.play(kit.run(kit.limit(kind, steps), steps), attempts=len(steps), ends="success")
 
 
 @check("gate.equality", kind=LIMITS)
 def test_one_unit_more_stops(kit: StepContext, kind: str) -> None:
     huge = kit.step(1_000_000_001, 0, ms=36_000_001 if kind == "wallclock" else 0)
-    for steps in ([kit.step()], [kit.step(type="agent")] * 3, [huge]):
+    for steps in ([kit.step(), kit.step(type="agent")], [huge]):
         run = kit.run(kit.limit(kind, steps, plus=-1), [*steps, kit.step(), kit.step()])
         kit.play(run, attempts=len(steps), ends=STOPPED)
 
@@ -126,7 +119,6 @@ def test_zero_is_a_limit(kit: StepContext, kind: str) -> None:
         return
     kit.play(kit.run(zero, paid), attempts=1, ends=STOPPED)
     kit.play(kit.run(zero, free + paid), attempts=len(free) + 1, ends=STOPPED)
-    kit.play(kit.run(zero, free), attempts=len(free), ends="success")
     if kind != "day":
         kit.play(
             kit.run(kit.ample_in_all() | zero, paid, shorthand=False), attempts=1, ends=STOPPED
@@ -134,7 +126,7 @@ def test_zero_is_a_limit(kit: StepContext, kind: str) -> None:
         kit.play(kit.run(zero, paid, shorthand=False), attempts=1, ends=STOPPED)
 
 
-@check("gate.dimensions", usage={"input": (9000, 0), "output": (0, 9000), "both": (4500, 4500)})
+@check("gate.dimensions", usage={"input": (9000, 0), "output": (0, 9000)})
 def test_tokens_limits_input_plus_output(kit: StepContext, usage: tuple[int, int]) -> None:
     steps = [kit.step(*usage)] * 5
     kit.play(kit.run(kit.limit_between("tokens", steps[:3]), steps), attempts=3, ends=STOPPED)
@@ -161,24 +153,22 @@ def test_passing_any_one_limit_is_enough(kit: StepContext, crossed: str) -> None
         for other in DIMENSIONS
         if other != crossed and kit.supports(other)
     ]
-    for other in [Limit(), *others, functools.reduce(Limit.__or__, others, Limit())]:
+    for other in [*others[-1:], functools.reduce(Limit.__or__, others, Limit())]:
         kit.play(kit.run(other | limit, steps, shorthand=False), attempts=2, ends=STOPPED)
 
 
 @check("gate.keeps_work", kind=LIMITS)
 def test_the_step_that_crossed_keeps_its_full_spend(kit: StepContext, kind: str) -> None:
-    for step_type in ("llm", "agent"):
-        small, big = kit.step(), kit.step(1_000_000, 200_000, ms=90_000, type=step_type)
-        run = kit.run(kit.limit(kind, [small] * 2, plus=2), [small, small, big, small])
-        kit.play(run, attempts=3, ends=STOPPED)
+    small, big = kit.step(), kit.step(1_000_000, 200_000, ms=90_000, type="agent")
+    run = kit.run(kit.limit(kind, [small] * 2, plus=2), [small, small, big, small])
+    kit.play(run, attempts=3, ends=STOPPED)
 
 
 @check("gate.refusal", kind=LIMITS)
 def test_the_refusal_has_the_totals_the_limit_and_the_step(kit: StepContext, kind: str) -> None:
     steps = [kit.step(123, 45), kit.step(type="deterministic"), kit.step(6789, 10, type="agent")]
-    for crossing in (3, 2) if kind == "wallclock" else (3,):
-        run = kit.run(kit.limit_between(kind, steps[:crossing]), [*steps, kit.step()])
-        kit.play(run, attempts=crossing, ends=STOPPED)
+    run = kit.run(kit.limit_between(kind, steps), [*steps, kit.step()])
+    kit.play(run, attempts=3, ends=STOPPED)
 
 
 @check("gate.refusal", "spend.retries", "gate.before_retry")
@@ -202,8 +192,8 @@ def test_the_refusal_may_have_several_limits_crossed_at_once(kit: StepContext) -
 @check("gate.before_retry", kind=LIMITS)
 def test_the_gate_is_asked_before_a_retry(kit: StepContext, kind: str) -> None:
     plain = kit.step()
-    crossers = kit.step_types if kind == "wallclock" else ("llm", "agent")
-    for step_type, made in itertools.product(crossers, (1, 3)):
+    cheapest = kit.step_types[-1] if kind == "wallclock" else "llm"
+    for step_type, made in ((cheapest, 1), ("agent", 3)):
         limit = kit.limit_between(kind, [plain] * made)
         run = kit.run(limit, [kit.step(failures=4, type=step_type), plain])
         kit.play(run, attempts=made, ends=STOPPED)

@@ -9,48 +9,51 @@ from pytest_flowbudget._kinds.steps.context import StepContext
 from pytest_flowbudget._kinds.steps.scenario import Step
 
 FORMS = ["shorthand", "object", "day"]
-DIRECTIONS = {"up": 1, "down": -1}
-
-
-@check("gate.exact", form=FORMS, direction=DIRECTIONS)
-def test_charges_whose_float_sum_drifts(kit: StepContext, form: str, direction: int) -> None:
-    for steps in itertools.islice(_drifting_sums(kit, direction), 3):
-        _play_both_sides(kit, form, steps)
+UP, DOWN = 1, -1
 
 
 @check("gate.exact", form=FORMS)
+def test_charges_whose_float_sum_drifts(kit: StepContext, form: str) -> None:
+    """A sum that drifts up stops a run at its limit. One that drifts down lets a unit more by."""
+    kit.require("dollars")
+    for direction, plus in ((UP, 0), (DOWN, -1)):
+        for steps in itertools.islice(_drifting_sums(kit, direction), 2):
+            _play(kit, form, steps, plus)
+
+
+@check("gate.exact", form=["shorthand", "day"])
 def test_many_small_charges(kit: StepContext, form: str) -> None:
-    _play_both_sides(kit, form, [kit.step(37, 3)] * 40)
+    kit.require("dollars")
+    for plus in (0, -1):
+        _play(kit, form, [kit.step(37, 3)] * 40, plus)
 
 
-@check("gate.exact", form=FORMS, direction=DIRECTIONS)
-def test_a_limit_that_no_float_holds(kit: StepContext, form: str, direction: int) -> None:
+@check("gate.exact", form=["shorthand", "object"])
+def test_a_limit_that_no_float_holds(kit: StepContext, form: str) -> None:
     """At the standard prices, the first two that fall short are $1.005 and $2.01."""
-    steps = (kit.step(tokens, 0) for tokens in range(335_000, 10**8, 335_000))
-    costs = ((step, kit.total([step]).microdollars) for step in steps)
-    awkward = (step for step, cost in costs if (cost / 1e6 * 1e6 - cost) * direction > 0)
-    for step in itertools.islice(awkward, 2):
-        _play_both_sides(kit, form, [step])
+    kit.require("dollars")
+    for direction, count in ((DOWN, 2), (UP, 1)):
+        steps = (kit.step(tokens, 0) for tokens in range(335_000, 10**8, 335_000))
+        costs = ((step, kit.total([step]).microdollars) for step in steps)
+        awkward = (step for step, cost in costs if (cost / 1e6 * 1e6 - cost) * direction > 0)
+        for step, plus in itertools.product(itertools.islice(awkward, count), (0, -1)):
+            _play(kit, form, [step], plus)
 
 
 @check("gate.exact", "window.day")
 def test_a_day_that_is_summed_from_what_was_stored(kit: StepContext) -> None:
     kit.require("dollars")
-    for direction in DIRECTIONS.values():
-        for steps in itertools.islice(_drifting_sums(kit, direction), 2):
-            limit = kit.limit("day", steps)
-            earlier = [kit.run(limit, [step]) for step in steps]
-            last = kit.run(limit, steps[:1] * 3, restart=kit.supports("restart") and direction > 0)
-            kit.play(*earlier, last, attempts=[1] * (len(steps) + 1), ends="budget_exceeded")
+    for steps in itertools.islice(_drifting_sums(kit, UP), 2):
+        limit = kit.limit("day", steps)
+        earlier = [kit.run(limit, part) for part in (steps[:1], steps[1:])]
+        last = kit.run(limit, steps[:1] * 3, restart=kit.supports("restart"))
+        kit.play(*earlier, last, attempts=[1, len(steps) - 1, 1], ends="budget_exceeded")
 
 
-def _play_both_sides(kit: StepContext, form: str, steps: list[Step]) -> None:
-    kit.require("dollars")
-    kind = "day" if form == "day" else "dollars"
-    for plus, attempts in ((0, len(steps) + 1), (-1, len(steps))):
-        limit = kit.limit(kind, steps, plus)
-        run = kit.run(limit, steps + steps[:1] * 2, shorthand=form != "object")
-        kit.play(run, attempts=attempts, ends="budget_exceeded")
+def _play(kit: StepContext, form: str, steps: list[Step], plus: int) -> None:
+    limit = kit.limit("day" if form == "day" else "dollars", steps, plus)
+    run = kit.run(limit, steps + steps[:1] * 2, shorthand=form != "object")
+    kit.play(run, attempts=len(steps) + 1 + plus, ends="budget_exceeded")
 
 
 def _drifting_sums(kit: StepContext, direction: int) -> Iterator[list[Step]]:

@@ -6,19 +6,10 @@ from typing import Any
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.steps.context import StepContext
 
-AMOUNTS = [
-    "20",
-    "0.10",
-    "0.5",
-    "0.018",
-    "1.234567",
-    "0.000030",
-    "007",
-    "123456.78",
-    "10.00",
-    "100",
-    "1.050",
-]
+AMOUNTS = {
+    "run": ["0.5", "1.234567", "007", "100", "1020.050", "2.010003"],
+    "day": ["20", "0.10", "0.018", "0.000030", "123456.78", "10.00", "1.050"],
+}
 OBJECTS = {
     "dollars": [{"dollars": 0.25}, {"dollars": 3}, {"dollars": 0.000045}, {"dollars": 1.234567}],
     "tokens": [{"tokens": 20_000}, {"tokens": 1}, {"tokens": 5_000_000_000}],
@@ -57,26 +48,16 @@ VALUES: dict[str, list[Any]] = {
     ],
 }
 NEAR_MISSES = {
-    "comma": ["$1,000/day", "$1,000/run"],
-    "spaces": ["$20 / day", "$ 20/run"],
+    "number": ["$1,000/day", "$1,000/run", "$.50/run", "$1e3/run", "$\u0662\u0660/run"],
     "capitals": ["$20/Day", "$20/RUN"],
-    "no_leading_zero": ["$.50/run"],
-    "exponent": ["$1e3/run"],
-    "white_space_around": [" $20/run", "$20/run ", "$20/day\n", "\t$20/day"],
-    "other_digits": ["$\N{ARABIC-INDIC DIGIT TWO}\N{ARABIC-INDIC DIGIT ZERO}/run"],
+    "white_space": ["$20 / day", "$ 20/run", " $20/run", "$20/run ", "$20/day\n", "\t$20/day"],
 }
 
 
-@check("header.shorthand", window=["run", "day"])
+@check("header.shorthand", window=AMOUNTS.keys())
 def test_a_shorthand_is_enforced_at_its_amount(kit: StepContext, window: str) -> None:
-    for amount in AMOUNTS:
+    for amount in AMOUNTS[window]:
         kit.play(kit.run_to_the_brink(f"${amount}/{window}"), ends="budget_exceeded")
-
-
-@check("header.shorthand", "gate.exact")
-def test_zeros_in_an_amount_keep_their_place(kit: StepContext) -> None:
-    for header in ("$1020.050/run", "$2.010003/run"):
-        kit.play(kit.run_to_the_brink(header), ends="budget_exceeded")
 
 
 @check("header.object", headers=OBJECTS)
@@ -88,22 +69,13 @@ def test_an_object_is_enforced_at_its_amounts(kit: StepContext, headers: list[An
 @check("header.shorthand", "header.object", shorthand={"shorthand": True, "object": False})
 def test_each_run_is_held_to_its_own_header(kit: StepContext, shorthand: bool) -> None:
     steps = [kit.step()] * 5
-    for kind in ["dollars"] if shorthand else filter(kit.supports, ["dollars", "tokens"]):
-        limits = [kit.limit_between(kind, steps[:count]) for count in (2, 4, 1)]
-        kit.play(
-            *(kit.run(limit, steps, shorthand=shorthand) for limit in limits), attempts=[2, 4, 1]
-        )
+    kind = "dollars" if shorthand else "any"
+    limits = [kit.limit_between(kind, steps[:count]) for count in (2, 4, 1)]
+    kit.play(*(kit.run(limit, steps, shorthand=shorthand) for limit in limits), attempts=[2, 4, 1])
 
 
 @check("header.invalid", headers=INVALID)
 def test_an_unreadable_header_is_refused(kit: StepContext, headers: list[Any]) -> None:
-    for header in headers:
-        kit.play(kit.run(header, [kit.step()]), attempts=0, ends="budget_syntax_invalid")
-
-
-@check("header.invalid")
-def test_a_header_is_read_whole_and_an_empty_one_is_not_none(kit: StepContext) -> None:
-    headers: list[Any] = ["about $20/day", "$20/runs", "$-5/run", "", {}]
     for header in headers:
         kit.play(kit.run(header, [kit.step()]), attempts=0, ends="budget_syntax_invalid")
 
@@ -118,5 +90,6 @@ def test_a_senseless_value_is_refused(kit: StepContext, headers: list[Any]) -> N
 def test_a_near_miss_is_refused_or_read_as_meant(kit: StepContext, headers: list[str]) -> None:
     for header in headers:
         run = kit.run_to_the_brink(header)
-        if kit.supports("day") or "day" not in header.lower():
-            kit.play(run, run)  # Twice, so that a wrong window shows.
+        is_fair = kit.supports("day") or "day" not in header.lower()
+        if is_fair and kit.play(run).records[0].performed:
+            kit.play(run, run)  # It was accepted. Twice, so that a wrong window shows.

@@ -17,18 +17,21 @@ from pytest_flowbudget._values.text import brief
 
 @check("journal.order", ending=["success", "step_failed", "budget_exceeded"])
 def test_the_journal_tells_the_run_in_order(kit: StepContext, ending: str) -> None:
+    runs = []
     for last_type in STEP_TYPES:
         steps = [kit.step(type=step_type) for step_type in reversed(STEP_TYPES)]
         budget = kit.limit_between("any", steps) if ending == "budget_exceeded" else NO_HEADER
         steps += [kit.step(type=last_type, ok=ending != "step_failed"), kit.step()]
-        kit.play(kit.run(budget, steps), kit.run(budget, steps), ends=ending)
+        runs.append(kit.run(budget, steps))
+    kit.play(*runs, ends=ending)
 
 
 @check("journal.no_new_verb", kind=LIMITS)
 def test_no_entry_type_speaks_of_budget_or_spend(kit: StepContext, kind: str) -> None:
-    steps = [kit.step()] * 12  # Through every share of the limit, at which some engines warn.
+    steps = [kit.step()] * 12  # Through every fraction of the limit, at which some engines warn.
     run = kit.run(kit.limit_between(kind, steps[:10]), steps)
-    kit.play(run, run, ends="budget_exceeded")
+    runs = [run, run] if kind == "day" else [run]  # The second meets a day that is used up.
+    kit.play(*runs, ends="budget_exceeded")
 
 
 @check(

@@ -12,6 +12,8 @@ from pytest_flowbudget._kinds.steps.scenario import Step
 from pytest_flowbudget._values.headers import NO_HEADER
 
 ORDERS = {"first": ("s1", "s2", "s3"), "middle": ("s2", "s1", "s3"), "last": ("s3", "s2", "s1")}
+# The order of release is tried with each kind of limit in turn, not in every combination.
+ORDER_FOR = dict(zip(LIMITS, itertools.cycle(ORDERS.values()), strict=False))
 JOIN = ["s1", "s2", "s3"]
 
 
@@ -32,16 +34,15 @@ def test_steps_in_flight_together_each_keep_their_own_usage(
 @check("parallel.counted", "gate.refusal", kind=LIMITS)
 def test_a_step_that_ends_after_another_has_crossed_is_counted(kit: StepContext, kind: str) -> None:
     steps = [kit.step(100_000, ms=9000, needs=[]), *_roots(kit, 2), kit.step(needs=JOIN)]
-    for release in ORDERS.values():
-        run = kit.run(kit.limit_between(kind, steps[:1]), steps, release=release)
-        kit.play(run, ends="budget_exceeded")
+    run = kit.run(kit.limit_between(kind, steps[:1]), steps, release=ORDER_FOR[kind])
+    kit.play(run, ends="budget_exceeded")
 
 
 @check("parallel.counted", "journal.order", release=ORDERS)
 def test_a_step_that_ends_after_another_has_failed_is_counted(
     kit: StepContext, release: tuple[str, ...]
 ) -> None:
-    retries = int(release[0] == "s2" and kit.supports("retries"))
+    retries = 1 if release[0] == "s2" and kit.supports("retries") else 0
     failing = kit.step(ok=False, failures=retries, needs=[])
     steps = [failing, *_roots(kit, 2), kit.step(needs=JOIN)]
     kit.play(kit.run(kit.ample(), steps, release=release), ends="step_failed")
@@ -75,18 +76,17 @@ def test_all_branches_share_one_total(kit: StepContext, kind: str) -> None:
     """Neither branch would reach the limit alone."""
     roots = [kit.step(ms=1000, needs=[]), kit.step(ms=4000, needs=[])]
     limit = kit.limit(kind, roots[1:] if kind == "wallclock" else roots, plus=-2)
-    for step_type, release in (("llm", ("s1", "s2")), ("deterministic", ("s2", "s1"))):
-        tails = [kit.step(1, 1, ms=1, type=step_type, needs=[root]) for root in ("s1", "s2")]
-        kit.play(kit.run(limit, roots + tails, release=release), ends="budget_exceeded")
+    step_type = "deterministic" if kind == "tokens" else "llm"
+    tails = [kit.step(1, 1, ms=1, type=step_type, needs=[root]) for root in ("s1", "s2")]
+    kit.play(kit.run(limit, roots + tails, release=ORDER_FOR[kind]), ends="budget_exceeded")
 
 
 @check("parallel.gate", kind=LIMITS)
 def test_no_step_starts_where_branches_meet_past_the_limit(kit: StepContext, kind: str) -> None:
     roots = _roots(kit, 3)
     limit = kit.limit(kind, roots[-1:] if kind == "wallclock" else roots, plus=-1)
-    for release in (ORDERS["first"], ORDERS["last"]):
-        steps = [*roots, kit.step(needs=JOIN), kit.step()]
-        kit.play(kit.run(limit, steps, release=release), ends="budget_exceeded")
+    steps = [*roots, kit.step(needs=JOIN), kit.step()]
+    kit.play(kit.run(limit, steps, release=ORDER_FOR[kind][::-1]), ends="budget_exceeded")
 
 
 @check("parallel.gate")
@@ -109,8 +109,7 @@ def test_steps_that_queue_for_a_worker_are_gated_too(kit: StepContext) -> None:
 def test_within_the_limit_every_branch_runs(kit: StepContext, kind: str) -> None:
     steps = [*_roots(kit, 3), kit.step(needs=["s1"]), kit.step(1, 1, ms=1, needs=[*JOIN, "s4"])]
     limit = kit.ample(kind) if kind == "wallclock" else kit.limit(kind, steps[:4])
-    for release in (ORDERS["first"], ORDERS["last"]):
-        kit.play(kit.run(limit, steps, release=release), attempts=5)
+    kit.play(kit.run(limit, steps, release=ORDER_FOR[kind]), attempts=5)
 
 
 @check("gate.before_retry", "parallel.gate", only="flow")

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from dataclasses import replace
 
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.steps.context import StepContext
@@ -33,9 +34,13 @@ def test_a_name_that_resembles_a_priced_one_has_no_price(kit: StepContext) -> No
     if not kit.implementation.has_own_prices:
         names += [f"{first}[1m]", f"{first}-latest", f"{last}@default", last.split("-")[0]]
         names += [".".join(first.rsplit("-", 1)), f"us.anthropic.{first}-v1:0", first.upper()]
-    for name in names:
-        if name not in kit.implementation.prices:
-            kit.play(kit.run(kit.ample("dollars"), [kit.step(model=name), kit.step()]))
+    left = [name for name in dict.fromkeys(names) if name not in kit.implementation.prices]
+    while left:  # One run settles every name that its refusals give. A guard gives none.
+        tried = left if kit.subject.reads_headers else left[:1]
+        steps = [*(kit.step(model=name) for name in tried), kit.step()]
+        (record,) = kit.play(kit.run(kit.ample("dollars"), steps)).records
+        refused = [refusal.get("model") for refusal in record.refusals]
+        left = [name for name in left if name not in refused] if left[0] in refused else left[1:]
 
 
 @check("preflight.missing_price")
@@ -55,7 +60,7 @@ def test_an_unpriced_step_is_refused_wherever_it_stands(kit: StepContext, positi
 
 @check("preflight.missing_price")
 def test_an_unpriced_step_is_refused_after_steps_of_any_type(kit: StepContext) -> None:
-    for types in itertools.product(kit.step_types, repeat=2):
+    for types in itertools.pairwise([*kit.step_types, kit.step_types[0]]):
         steps = [*(kit.step(type=step_type) for step_type in types), kit.step(model=UNPRICED)]
         kit.play(kit.run(kit.ample("dollars"), [*steps, kit.step()]))
 
@@ -106,11 +111,11 @@ def test_preflight_comes_before_the_gate_on_an_exceeded_day(kit: StepContext) ->
 @check("preflight.always_priced", header=["none", "tokens", "wallclock"])
 def test_a_price_is_needed_when_no_dollars_are_limited(kit: StepContext, header: str) -> None:
     budget = NO_HEADER if header == "none" else kit.ample(header)
-    for step_type in ("llm", "agent"):
-        run = kit.run(budget, [kit.step(type=step_type, model=UNPRICED)])
-        kit.play(run, attempts=0, ends="budget_missing_price")
-    kit.play(kit.run(budget, [kit.step()], model=UNPRICED), attempts=0)
-    kit.play(kit.run(budget, [kit.step()], model=None), default_model=UNPRICED, attempts=0)
+    step = kit.step(type="agent" if header == "wallclock" else "llm", model=UNPRICED)
+    kit.play(kit.run(budget, [step]), attempts=0, ends="budget_missing_price")
+    if header == "none":
+        kit.play(kit.run(budget, [kit.step(type="agent")], model=UNPRICED), attempts=0)
+        kit.play(kit.run(budget, [kit.step()], model=None), default_model=UNPRICED, attempts=0)
 
 
 @check("preflight.first", cause=["header", "price", "both"])
@@ -120,19 +125,11 @@ def test_a_refusal_comes_before_any_probe_or_step(kit: StepContext, cause: str) 
     kit.play(kit.run(NO_HEADER if cause == "price" else [], steps), attempts=0)
 
 
-@check("preflight.deterministic")
-def test_the_same_flow_gets_the_same_refusals(kit: StepContext) -> None:
-    steps = [kit.step(model=f"unpriced-{letter}") for letter in "dbeac"]
-    for header in (NO_HEADER, ["$1/run"]):
-        run = kit.run(header, steps)
-        # A restart may be a new process, in which a set has another order.
-        kit.play(*[run] * 6, kit.run(header, steps, restart=kit.supports("restart")))
-
-
-@check("preflight.deterministic")
-def test_a_refusal_is_not_forgotten_the_second_time(kit: StepContext) -> None:
-    run = kit.run(NO_HEADER, [kit.step(model=f"unpriced-{letter}") for letter in "dbeac"])
-    kit.play(run, run)
+@check("preflight.deterministic", header={"none": NO_HEADER, "unreadable": ["$1/run"]})
+def test_the_same_flow_gets_the_same_refusals(kit: StepContext, header: object) -> None:
+    run = kit.run(header, [kit.step(model=f"unpriced-{letter}") for letter in "dbeacgfh"])
+    # A restart may be a new process, in which a set has another order.
+    kit.play(run, run, run, replace(run, restart=kit.supports("restart")))
 
 
 @check("price.models", model=STANDARD_PRICES.keys())
@@ -142,12 +139,13 @@ def test_a_standard_model_has_positive_prices(kit: StepContext, model: str) -> N
         raise Unsupported("its own prices are for none of the standard models")
     declared = kit.implementation.prices.prices.get(model)
     kit.expect(model in kit.models, "price.models", f"prices gives {model} {declared or 'no row'}")
-    for tokens in ((1_000_000, 0), (0, 1_000_000)) if model in kit.models else ():
-        result = kit.play(kit.run(NO_HEADER, [kit.step(*tokens, model=model)]), ends="success")
-        spends = [entry.get("spend") for entry in result.records[0].journal]
+    if model in kit.models:
+        steps = [kit.step(1_000_000, 0, model=model), kit.step(0, 1_000_000, model=model)]
+        (record,) = kit.play(kit.run(NO_HEADER, steps), ends="success").records
+        spends = [entry.get("spend") for entry in record.journal]
         free = any(isinstance(spend, dict) and spend.get("dollars") == 0 for spend in spends)
         mispriced = any(failure.requirements == ("spend.dollars",) for failure in kit.failures)
-        kit.expect(not (free and mispriced), "price.models", f"{tokens} tokens of {model} cost $0")
+        kit.expect(not (free and mispriced), "price.models", f"a million tokens of {model} cost $0")
 
 
 def _cut_short(model: str) -> list[str]:

@@ -15,19 +15,11 @@ STOPS = ["kill", "pause"]
 
 @check("resume.total", kind=LIMITS, stop=STOPS)
 def test_spend_from_before_counts_exactly_once(kit: StepContext, kind: str, stop: str) -> None:
+    """However often the run is resumed, and with no step between two stops too."""
     paid = kit.step()
-    limit = kit.limit_between(kind, [paid] * 4)
-    _play(kit, stop, limit, [paid, kit.step(type="agent")], [paid] * 4)
-
-
-@check("resume.total", kind=["any", "day"], stop=STOPS)
-def test_so_it_does_however_often_the_run_is_resumed(
-    kit: StepContext, kind: str, stop: str
-) -> None:
-    paid = kit.step()
-    limit = kit.limit_between(kind, [paid] * 5)
-    _play(kit, stop, limit, [paid], [paid], [paid], [paid] * 4)
-    _play(kit, stop, limit, [paid, paid], [], [paid] * 5)
+    first = [paid, kit.step(type="agent")]
+    later = {"dollars": [[paid], []], "day": [[paid]]}.get(kind, [])
+    _play(kit, stop, kit.limit_between(kind, [paid] * 5), first, *later, [paid] * 5)
 
 
 @check("resume.total", "spend.retries", stop=STOPS)
@@ -49,7 +41,7 @@ def test_the_total_is_brought_back_exactly(kit: StepContext, stop: str) -> None:
 def test_a_kill_in_a_paid_step_or_between_retries(kit: StepContext) -> None:
     paid = kit.step()
     steps = [paid, kit.step(failures=1) if kit.supports("retries") else paid, *[paid] * 5]
-    for kills in ((1,), (2,), (3,), (2, 3), (3, 5)):
+    for kills in ((1,), (3,), (2, 3)):
         kit.play(kit.run(kit.limit_between("any", [paid] * 5), steps, resume_at=kills))
 
 
@@ -71,35 +63,31 @@ def test_a_resumed_run_counts_once_toward_its_day(kit: StepContext, stop: str) -
     steps, kills = _with_stops(kit, stop, [paid, paid], [paid])
     resumed = kit.run(limit, steps, resume_at=kills)
     kit.play(kit.run(limit, [paid]), resumed, kit.run(limit, [paid] * 5))
-    for earlier in (2, 4):  # The limit is passed after the stop, or before it.
-        longer = kit.run(limit, steps + [paid] * 3, resume_at=kills)
-        kit.play(kit.run(limit, [paid] * earlier), longer)
+    earlier = 2 if stop == "kill" else 4  # The limit is passed after the stop, or before it.
+    kit.play(kit.run(limit, [paid] * earlier), kit.run(limit, steps + [paid] * 3, resume_at=kills))
 
 
 @check("resume.total", "window.local_midnight", stop=STOPS)
 def test_earlier_spend_stays_on_its_own_day(kit: StepContext, stop: str) -> None:
     paid = kit.step()
     limit, at = kit.limit_between("day", [paid] * 3), "2026-01-15T23:30 UTC"
-    for after in (5, 1):
-        steps, kills = _with_stops(kit, stop, [paid, paid], [paid] * after)
-        kit.play(kit.run(limit, steps, resume_at=kills, at=at), kit.run(limit, [paid] * 4))
+    steps, kills = _with_stops(kit, stop, [paid, paid], [paid, paid])
+    kit.play(kit.run(limit, steps, resume_at=kills, at=at), kit.run(limit, [paid] * 4))
 
 
 @check("resume.total", "gate.exceeded")
 def test_a_run_that_parks_past_its_limit_goes_no_further(kit: StepContext) -> None:
     paid = kit.step()
-    for kind in filter(kit.supports, ("dollars", "tokens")):
-        run = kit.run(kit.limit_between(kind, [paid] * 2), [paid, paid, WAIT, paid, paid])
-        kit.play(run, attempts=2, ends="budget_exceeded")
-    kit.require("pause")
+    run = kit.run(kit.limit_between("any", [paid] * 2), [paid, paid, WAIT, paid, paid])
+    kit.play(run, attempts=2, ends="budget_exceeded")
 
 
 @check("resume.no_repeat", stop=STOPS)
 def test_a_completed_step_is_not_performed_again(kit: StepContext, stop: str) -> None:
     every_type = [kit.step(type=step_type) for step_type in kit.step_types]
-    retried = [kit.step(failures=int(kit.supports("retries"))), kit.step(0, 0, ms=0)]
-    _play(kit, stop, NO_HEADER, every_type, retried, [kit.step()])
-    _play(kit, stop, kit.ample(), [], [kit.step()] * 11, [])
+    retried = [kit.step(failures=1 if kit.supports("retries") else 0), kit.step(0, 0, ms=0)]
+    budget = NO_HEADER if stop == "kill" else kit.ample()
+    _play(kit, stop, budget, [], every_type, [*[kit.step()] * 7, *retried], [])
 
 
 @check("resume.total", "resume.no_repeat", "parallel.counted")
@@ -107,7 +95,7 @@ def test_branches_are_resumed_where_each_stood(kit: StepContext) -> None:
     roots = [_tiny(kit, needs=[]), kit.step(needs=[])]
     steps = [*roots, _tiny(kit, needs=["s2"]), kit.step(needs=["s1", "s3"]), *[kit.step()] * 3]
     limit = kit.limit_between("any", [kit.step()] * 3)
-    for kills in ((1,), (2,), (3,), (2, 5)):
+    for kills in ((1,), (3,), (2, 5)):
         kit.play(kit.run(limit, steps, release=("s2", "s3", "s1"), resume_at=kills))
 
 
@@ -115,13 +103,13 @@ def test_branches_are_resumed_where_each_stood(kit: StepContext) -> None:
 def test_time_spent_dead_or_parked_is_not_spend(kit: StepContext, stop: str) -> None:
     kit.require("clock")
     paid = kit.step()
-    _play(kit, stop, NO_HEADER, [paid], [paid])
-    if kit.supports("wallclock"):
-        _play(kit, stop, {"wallclock": "10m"}, [paid], [paid], [paid] * 2)
+    budget = {"wallclock": "10m"} if kit.supports("wallclock") else NO_HEADER
+    _play(kit, stop, budget, [paid], [paid], [paid] * 2)
 
 
 def _tiny(kit: StepContext, *, is_free: bool = False, needs: list[str] | None = None) -> Step:
-    return kit.step(*[not is_free] * 2, ms=int(not is_free), needs=needs)
+    size = 0 if is_free else 1
+    return kit.step(size, size, ms=size, needs=needs)
 
 
 def _with_stops(

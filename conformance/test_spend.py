@@ -52,7 +52,7 @@ def test_dollars_are_tokens_times_the_models_price(kit: StepContext, step_type: 
 
 @check("spend.dollars")
 def test_a_one_token_step_is_not_rounded_away(kit: StepContext) -> None:
-    for usage in ((1, 0), (0, 1)):
+    for usage in ((1, 0), (0, 1)):  # Apart, since a guard shows only its running total.
         _charge_every_model(kit, [usage], exact=True)
 
 
@@ -66,7 +66,7 @@ def test_a_step_is_priced_at_its_own_model_else_the_flows_else_the_default(
     kit: StepContext,
 ) -> None:
     own, flows, default = (kit.models * 3)[:3]
-    failures = int(kit.supports("retries"))
+    failures = 1 if kit.supports("retries") else 0
     steps = [
         kit.step(type=step_type, model=model, failures=failures)
         for step_type in ("llm", "agent")
@@ -103,24 +103,24 @@ def test_a_deterministic_step_costs_time_and_nothing_else(kit: StepContext) -> N
     kit.play(kit.run(NO_HEADER, steps), kit.run(kit.ample(), steps), attempts=[6, 6])
 
 
-@check("spend.retries", "spend.wallclock", failures={"once": 1, "thrice": 3})
-def test_failed_attempts_are_recorded(kit: StepContext, failures: int) -> None:
+@check("spend.retries", "spend.wallclock")
+def test_failed_attempts_are_recorded(kit: StepContext) -> None:
     attempts = [kit.step(*usage, ms=100 + usage[1], ok=False).attempts[0] for usage in USAGES[:4]]
     for step_type in kit.step_types:
-        step = kit.step(type=step_type, failures=failures)
-        unequal = replace(step, attempts=(*attempts[:failures], step.attempts[-1]))
-        hopeless = kit.step(type=step_type, failures=failures, ok=False)
-        kit.play(kit.run(kit.ample_in_all(), [unequal, step, hopeless]), ends="step_failed")
+        steps = []
+        for failures in (1, 3):
+            step = kit.step(type=step_type, failures=failures)
+            steps += [replace(step, attempts=(*attempts[:failures], step.attempts[-1])), step]
+        hopeless = kit.step(type=step_type, failures=2, ok=False)
+        kit.play(kit.run(kit.ample_in_all(), [*steps, hopeless]), ends="step_failed")
 
 
 @check("spend.retries", kind=LIMITS)
 def test_failed_attempts_count_toward_the_limit(kit: StepContext, kind: str) -> None:
-    plain = kit.step()
-    for step_type, failures in (("llm", 1), ("agent", 1), ("llm", 3)):
-        retried = kit.step(type=step_type, failures=failures)
-        for steps in ([retried, plain], [plain, retried, plain, retried, plain]):
-            run = kit.run(kit.limit_between(kind, steps), [*steps, plain, plain])
-            kit.play(run, attempts=len(run.plan()) - 2, ends="budget_exceeded")
+    plain, once, thrice = kit.step(), kit.step(type="agent", failures=1), kit.step(failures=3)
+    for steps in ([kit.step(failures=1), plain], [plain, thrice, plain, once, plain]):
+        run = kit.run(kit.limit_between(kind, steps), [*steps, plain, plain])
+        kit.play(run, attempts=len(run.plan()) - 2, ends="budget_exceeded")
 
 
 @check("spend.retries", "window.day")

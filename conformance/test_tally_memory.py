@@ -21,15 +21,15 @@ CYCLES_PER_COLLECTION = 50
 @check("tally.no_retention", state=["unread", "read", "exhausted"])
 def test_memory_does_not_grow_with_start(kit: TallyContext, state: str) -> None:
     kit.require("parent", "start")
-    with _collecting_cheaply(kit), kit.by_hand() as hand:
-        parent = hand.controller()
-        budget = hand.budget(max=100, signal=hand.read(parent, "signal")[0])
-        hand.invoke(budget, "consume", {"amount": 100 if state == "exhausted" else 0})
+    with _collecting_cheaply(kit), kit.by_hand() as driver:
+        parent = driver.controller()
+        budget = driver.budget(max=100, signal=driver.read(parent, "signal")[0])
+        driver.invoke(budget, "consume", {"amount": 100 if state == "exhausted" else 0})
 
         def cycle() -> None:
-            hand.invoke(budget, "start")
+            driver.invoke(budget, "start")
             if state != "unread":
-                hand.read(budget, "signal")
+                driver.read(budget, "signal")
 
         leaks = all(_growth(cycle, cycles) > BYTES_PER_CYCLE * cycles for cycles in ROUNDS)
         kit.expect(
@@ -41,21 +41,23 @@ def test_memory_does_not_grow_with_start(kit: TallyContext, state: str) -> None:
 
 @check("tally.no_retention", starts={"first_signal": 0, "after_start": 2})
 def test_a_signal_with_a_listener_outlives_its_budget(kit: TallyContext, starts: int) -> None:
-    kit.require("parent", *["start"] * starts)
+    kit.require("parent", "start" if starts else "signal")
     calls: list[object] = []
-    with _collecting_cheaply(kit), kit.by_hand() as hand:
-        parent = hand.controller()
+    with _collecting_cheaply(kit), kit.by_hand() as driver:
+        parent = driver.controller()
         for listeners in (1, 2):
-            budget = hand.budget(max=100, signal=hand.read(parent, "signal")[0])
+            budget = driver.budget(max=100, signal=driver.read(parent, "signal")[0])
             for _ in range(starts):
-                hand.invoke(budget, "start")
+                driver.invoke(budget, "start")
             for _ in range(listeners):
-                hand.invoke(
-                    hand.read(budget, "signal")[0], "add_listener", lambda *_, **__: calls.append(1)
+                driver.invoke(
+                    driver.read(budget, "signal")[0],
+                    "add_listener",
+                    lambda *_, **__: calls.append(1),
                 )
         del budget
         gc.collect()
-        hand.invoke(parent, "abort", KitReason("parent"))
+        driver.invoke(parent, "abort", KitReason("parent"))
     problem = "two budgets were dropped and garbage collected; at the parent's abort, "
     kit.expect(len(calls) >= 3, "tally.no_retention", f"{problem}{len(calls)} of 3 listeners ran")
 

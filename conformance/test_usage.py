@@ -4,7 +4,7 @@ import json
 
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.steps.cli_output import (
-    Tokens,
+    CliTokens,
     claude_result,
     claude_stream,
     codex_stream,
@@ -20,40 +20,46 @@ LINE_BREAKS = "one\u2028two\u2029three\x85four"
 Sample = tuple[str, str, tuple[int, int]]
 
 PLAIN: dict[str, Sample] = {
-    "claude_json": ("claude", json.dumps(claude_result({SONNET: Tokens(2500, 310)})), (2500, 310)),
-    "claude_stream": ("claude", claude_stream({SONNET: Tokens(1200, 45)}), (1200, 45)),
-    "claude_blocks": ("claude", claude_stream({SONNET: Tokens(81, 9000)}, blocks=3), (81, 9000)),
+    "claude_json": (
+        "claude",
+        json.dumps(claude_result({SONNET: CliTokens(2500, 310)})),
+        (2500, 310),
+    ),
+    "claude_stream": ("claude", claude_stream({SONNET: CliTokens(1200, 45)}), (1200, 45)),
+    "claude_blocks": ("claude", claude_stream({SONNET: CliTokens(81, 9000)}, blocks=3), (81, 9000)),
     "claude_line_breaks": (
         "claude",
-        claude_stream({SONNET: Tokens(300, 21)}).replace("Done.", LINE_BREAKS),
+        claude_stream({SONNET: CliTokens(300, 21)}).replace("Done.", LINE_BREAKS),
         (300, 21),
     ),
     "claude_error": (
         "claude",
-        json.dumps(claude_result({SONNET: Tokens(70, 8)}, ok=False)),
+        json.dumps(claude_result({SONNET: CliTokens(70, 8)}, ok=False)),
         (70, 8),
     ),
-    "codex": ("codex", codex_stream(Tokens(10_000, 205)), (10_000, 205)),
+    "codex": ("codex", codex_stream(CliTokens(10_000, 205)), (10_000, 205)),
     "codex_items": (
         "codex",
-        codex_stream(Tokens(640, 77), FAILED_COMMAND, QUOTED_USAGE),
+        codex_stream(CliTokens(640, 77), FAILED_COMMAND, QUOTED_USAGE),
         (640, 77),
     ),
-    "codex_reasoning": ("codex", codex_stream(Tokens(900, 500), reasoning=384), (900, 500)),
+    "codex_reasoning": ("codex", codex_stream(CliTokens(900, 500), reasoning=384), (900, 500)),
 }
-_SAME_MODEL = claude_result({SONNET: Tokens(900, 80)})
-_SAME_MODEL["usage"] = claude_result({SONNET: Tokens(400, 50)})["usage"]
+_SAME_MODEL = claude_result({SONNET: CliTokens(900, 80)})
+_SAME_MODEL["usage"] = claude_result({SONNET: CliTokens(400, 50)})["usage"]
 CACHED: dict[str, Sample] = {
-    "claude_read": ("claude", claude_stream({SONNET: Tokens(2000, 50, 100_000)}), (102_000, 50)),
-    "claude_write": ("claude", claude_stream({SONNET: Tokens(5, 22, 0, 39_000)}), (39_005, 22)),
+    "claude_read": ("claude", claude_stream({SONNET: CliTokens(2000, 50, 100_000)}), (102_000, 50)),
+    "claude_write": ("claude", claude_stream({SONNET: CliTokens(5, 22, 0, 39_000)}), (39_005, 22)),
     "claude_subagent": (
         "claude",
-        claude_stream({SONNET: Tokens(4, 500, 40_000, 7000), HAIKU: Tokens(600, 130, 8000, 900)}),
+        claude_stream(
+            {SONNET: CliTokens(4, 500, 40_000, 7000), HAIKU: CliTokens(600, 130, 8000, 900)}
+        ),
         (56_504, 630),
     ),
     "claude_subagent_on_the_same_model": ("claude", json.dumps(_SAME_MODEL), (900, 80)),
-    "codex_read": ("codex", codex_stream(Tokens(2000, 100, 8000)), (10_000, 100)),
-    "codex_write": ("codex", codex_stream(Tokens(9, 295, 27_000, 14_000)), (41_009, 295)),
+    "codex_read": ("codex", codex_stream(CliTokens(2000, 100, 8000)), (10_000, 100)),
+    "codex_write": ("codex", codex_stream(CliTokens(9, 295, 27_000, 14_000)), (41_009, 295)),
 }
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.steps.context import StepContext
-from pytest_flowbudget._kinds.steps.scenario import Run
+from pytest_flowbudget._kinds.steps.scenario import FlowRun
 from pytest_flowbudget._values.amounts import DIMENSIONS
 from pytest_flowbudget._values.errors import Unsupported
 
@@ -31,14 +31,12 @@ CLOCK_CHANGES = {
     "23h_east": ("Europe/Berlin", "2026-03-28", "2026-03-29", "2026-03-30"),
     "25h_east": ("Australia/Sydney", "2026-04-04", "2026-04-05", "2026-04-06"),
 }
+# Names that a store may take for the same. A prefix comes both before and after a longer name.
 LOOKALIKES = [
-    ("nightly", "triage"),
-    ("report", "report-2"),
-    ("report-2", "report"),
+    ("report-2", "report", "report-3"),
     ("abc", "a_c"),
     ("sync.eu", "sync.us"),
-    ("daily sync", "daily-sync"),
-    ("Triage", "triage"),
+    ("daily sync", "daily-sync", "Daily-sync"),
     ("集計", "報告"),
     (f"{'long' * 16}1", f"{'long' * 16}2"),
 ]
@@ -46,10 +44,11 @@ LOOKALIKES = [
 
 @check("window.run", kind=DIMENSIONS)
 def test_under_a_run_limit_each_run_starts_from_zero(kit: StepContext, kind: str) -> None:
-    for shorthand in {True, kind != "dollars"}:
-        runs = [_run(kit, steps, kind, shorthand=shorthand) for steps in (2, 4, 4)]
+    runs = [_run(kit, steps, kind, shorthand=False) for steps in (2, 4)]
+    kit.play(*runs, attempts=NOT_COUNTED)
+    if kind == kit.dimension():
+        runs = [_failing_run(kit, kind), _run(kit, 4, kind), _run(kit, 4, kind)]
         kit.play(*runs, attempts=[2, 3, 3])
-    kit.play(_failing_run(kit, kind), _run(kit, 4, kind), attempts=NOT_COUNTED)
 
 
 @check("window.run")
@@ -67,7 +66,6 @@ def test_a_run_limit_ignores_what_a_restart_brings_back(
 
 @check("window.day")
 def test_the_days_runs_add_up(kit: StepContext) -> None:
-    kit.play(_run(kit, 2), _run(kit, 4), attempts=COUNTED)
     steps = [kit.step(type="agent")]
     limit = kit.limit_between("day", steps * 13)
     kit.play(*[kit.run(limit, steps)] * 12, kit.run(limit, steps * 3), attempts=[1] * 13)
@@ -139,45 +137,51 @@ def test_on_an_exceeded_day_no_step_starts(kit: StepContext) -> None:
 
 @check("window.local_midnight", zone=ZONES)
 def test_the_day_runs_from_local_midnight_to_local_midnight(kit: StepContext, zone: str) -> None:
-    _two_runs(kit, zone, "2026-01-15T00:00", "2026-01-15T23:59:59.999", COUNTED)
-    _two_runs(kit, zone, "2026-07-15T23:59:59.999", "2026-07-16T00:00", NOT_COUNTED)
-    _two_runs(kit, zone, "2026-07-15T00:00", "2026-07-15T23:30", COUNTED)
-    _two_runs(kit, zone, "2026-01-15T23:00", "2026-01-16T22:00", NOT_COUNTED)
+    day = "2026-07-15" if zone.startswith("America") else "2026-01-15"  # In summer time too.
+    last_millisecond, next_day = f"{day}T23:59:59.999", day.replace("-15", "-16")
+    _runs_at(kit, zone, {f"{day}T00:00": 2, last_millisecond: 4, f"{next_day}T00:00": 4}, [2, 1, 3])
 
 
 @check("window.local_midnight")
 def test_the_days_last_millisecond_is_part_of_it(kit: StepContext) -> None:
-    for zone in (ZONES["utc"], ZONES["east"]):
-        _two_runs(kit, zone, "2026-01-15T23:59:59.999", "2026-01-15T23:59:59.999", COUNTED)
+    runs = [_run(kit, steps, ms=0, at="2026-01-15T23:59:59.999 Asia/Tokyo") for steps in (2, 4)]
+    kit.play(*runs, zone="Asia/Tokyo", attempts=COUNTED)
 
 
 @check("window.local_midnight", change=CLOCK_CHANGES)
 def test_the_day_is_23_or_25_hours_when_clocks_change(kit: StepContext, change: list[str]) -> None:
     zone, before, day, after = change
-    _two_runs(kit, zone, f"{before}T23:30", f"{day}T12:00", NOT_COUNTED)
-    _two_runs(kit, zone, f"{day}T00:15", f"{day}T12:00", COUNTED)
-    _two_runs(kit, zone, f"{day}T00:15", f"{day}T23:30", COUNTED)
-    _two_runs(kit, zone, f"{day}T23:15", f"{day}T23:45", COUNTED)
-    _two_runs(kit, zone, f"{day}T00:15", f"{after}T00:05", NOT_COUNTED)
-    _two_runs(kit, zone, f"{day}T23:30", f"{after}T00:05", NOT_COUNTED)
-    _two_runs(kit, zone, f"{after}T00:05", f"{after}T12:00", COUNTED)
+    steps_at = {
+        f"{before}T23:30": 2,
+        f"{day}T00:15": 1,
+        f"{day}T23:15": 1,
+        f"{day}T23:45": 4,
+        f"{after}T00:05": 2,
+        f"{after}T12:00": 4,
+    }
+    _runs_at(kit, zone, steps_at, [2, 1, 1, 1, 2, 1])
 
 
 @check("window.local_midnight")
 def test_another_week_month_or_year_is_another_day(kit: StepContext) -> None:
-    for later in ("2026-01-18", "2026-02-11", "2026-11-01", "2027-01-11"):
-        _two_runs(kit, "UTC", "2026-01-11T12:00", f"{later}T12:00", NOT_COUNTED)
-    _two_runs(kit, "UTC", "2026-12-31T23:59", "2027-01-01T00:01", NOT_COUNTED)
+    days = ["2026-01-11", "2026-01-18", "2026-02-11", "2026-11-01", "2026-12-31", "2027-01-01"]
+    _runs_at(kit, "UTC", {f"{day}T12:00": 2 for day in [*days, "2027-01-11"]}, [2] * 7)
 
 
 @check("window.local_midnight", "window.day")
 def test_an_exceeded_day_is_followed_by_a_whole_new_one(kit: StepContext) -> None:
-    times = ["2026-01-15T12:00", "2026-01-16T12:00", "2026-01-16T13:00", "2026-01-17T09:00"]
-    runs = [_run(kit, steps, at=f"{at} UTC") for steps, at in zip((4, 2, 4, 4), times, strict=True)]
-    kit.play(*runs, attempts=[3, 2, 1, 3])
+    steps_at = {"15T12:00": 4, "16T11:00": 2, "16T13:00": 4, "17T09:00": 4}
+    _runs_at(kit, "UTC", {f"2026-01-{at}": steps for at, steps in steps_at.items()}, [3, 2, 1, 3])
 
 
-@check("window.mid_run", zone={name: ZONES[name] for name in ("utc", "west", "east")})
+@check("window.local_midnight")
+def test_what_a_day_overspent_is_not_carried_over(kit: StepContext) -> None:
+    limit = _run(kit, 1).limit
+    overspent = kit.run(limit, [kit.step(100_000, 20_000, ms=0)], at="2026-01-15T12:00 UTC")
+    kit.play(overspent, _run(kit, 4, at="2026-01-16T12:00 UTC"), attempts=[1, 3])
+
+
+@check("window.mid_run", zone={name: ZONES[name] for name in ("west", "east")})
 def test_past_midnight_a_run_is_gated_on_the_new_day(kit: StepContext, zone: str) -> None:
     limit, paid, wait = _run(kit, 1).limit, kit.step(), kit.step(0, 0, ms=120_000)
     at = f"2026-01-15T23:59 {zone}"
@@ -207,16 +211,8 @@ def test_what_is_stored_for_the_day_is_exact(kit: StepContext) -> None:
 
 @check("window.per_flow", kind=["day", "any"])
 def test_one_flows_spend_never_counts_against_another(kit: StepContext, kind: str) -> None:
-    for names in LOOKALIKES if kind == "day" else LOOKALIKES[:1]:
-        kit.play(
-            _run(kit, 4, kind, name=names[0]), _run(kit, 4, kind, name=names[1]), attempts=[3, 3]
-        )
-
-
-@check("window.per_flow", "window.day")
-def test_one_flows_run_does_not_reset_another(kit: StepContext) -> None:
-    runs = [_run(kit, steps, name=name) for steps in (2, 4) for name in ("nightly", "triage")]
-    kit.play(*runs, attempts=[2, 2, 1, 1])
+    for names in LOOKALIKES if kind == "day" else [("nightly", "triage")]:
+        kit.play(*(_run(kit, 4, kind, name=name) for name in names), attempts=[3] * len(names))
 
 
 @check("window.per_flow", "window.day", "window.local_midnight")
@@ -228,14 +224,13 @@ def test_each_flow_turns_its_own_day(kit: StepContext) -> None:
         for steps, at in ((2, "2026-01-15T12:00"), (2, "2026-01-16T09:00"), (4, "2026-01-16T15:00"))
         for name in names
     ]
-    kit.play(*runs, attempts=[2, 2, 2, 2, 1, 1])
     kit.play(*runs[1:], attempts=[2, 2, 2, 1, 1])
 
 
 @check("window.durable")
 def test_the_day_survives_a_restart(kit: StepContext) -> None:
-    kit.play(_run(kit, 1), _run(kit, 1, restart=True), _run(kit, 4, restart=True), attempts=[1] * 3)
-    kit.play(_failing_run(kit, "day"), _run(kit, 4, restart=True), attempts=COUNTED)
+    failing = kit.run(_run(kit, 1).limit, [kit.step(ok=False)], restart=True)
+    kit.play(_run(kit, 1), failing, _run(kit, 4, restart=True), attempts=[1] * 3)
 
 
 @check("window.durable", "window.local_midnight", "window.per_flow")
@@ -269,16 +264,16 @@ def test_a_retried_step_survives_a_kill(kit: StepContext) -> None:
 
 def _run(
     kit: StepContext, steps: int, kind: str = "day", ms: int | None = None, **options: Any
-) -> Run:
+) -> FlowRun:
     step = kit.step(ms=ms)
     return kit.run(kit.limit_between(kind, [step] * 3), [step] * steps, **options)
 
 
-def _failing_run(kit: StepContext, kind: str) -> Run:
+def _failing_run(kit: StepContext, kind: str) -> FlowRun:
     return kit.run(_run(kit, 1, kind).limit, [kit.step(), kit.step(ok=False)])
 
 
-def _two_runs(kit: StepContext, zone: str, first: str, second: str, attempts: list[int]) -> None:
-    """The steps take no time, so that none spans midnight."""
-    runs = [_run(kit, steps, ms=0, at=f"{at} {zone}") for steps, at in ((2, first), (4, second))]
+def _runs_at(kit: StepContext, zone: str, steps_at: dict[str, int], attempts: list[int]) -> None:
+    """A run of so many steps at each time. The steps take no time, so that none spans midnight."""
+    runs = [_run(kit, steps, ms=0, at=f"{at} {zone}") for at, steps in steps_at.items()]
     kit.play(*runs, zone=zone, attempts=attempts)

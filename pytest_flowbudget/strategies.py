@@ -14,7 +14,7 @@ from pytest_flowbudget._kinds.tally.scenario import Operation
 
 __all__ = ["flows", "headers", "invalid_headers", "tally_machine", "tally_operations", "usages"]
 
-_EVERYTHING = _flows.Profile()
+_EVERYTHING = _flows.StepProfile()
 
 
 def headers() -> SearchStrategy[Any]:

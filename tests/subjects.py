@@ -40,10 +40,10 @@ def source_of(name):
     return f"{subject.__module__}:{name}"
 
 
-def each_result(subject, *, seed=0, generated=None, quick=False, order=lambda check: 0):
+def each_result(subject, *, generated=None, quick=False, order=lambda check: 0, **settings):
     """Each check with its result. `generated` chooses only those, or only the others."""
     implementation = Implementation(subject, subject.__name__, KINDS)
-    runner = Runner(implementation, Settings(seed=seed, shrink=False), timeout_s=60)
+    runner = Runner(implementation, Settings(shrink=False, **settings), timeout_s=60)
     for check in sorted(checks_for(implementation.kinds), key=order):
         if generated in (None, check.is_generated) and (check.is_quick or not quick):
             yield check, runner.run(check)

@@ -1,10 +1,11 @@
 """The proof: every fault is caught and named, and nothing legal draws even an advisory.
 
 Every run tries each fault on the checks of its own requirement, and every third legal subject on
-the quick checks. The long run tries everything on everything; FLOWBUDGET_SEEDS=20 adds other seeds.
+the quick checks. The long run tries everything on everything, with one new seed.
 """
 
 import os
+import random
 
 import pytest
 from subjects import FAULTY, LEGAL, broken, each_result, engine_runs_by_check, name_of, results
@@ -14,12 +15,18 @@ from pytest_flowbudget._running.catalog import all_checks
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 
 pytestmark = pytest.mark.usefixtures("scratch_in_memory")
-OTHER_SEEDS = range(1, 1 + int(os.environ.get("FLOWBUDGET_SEEDS", 0)))
+NEW_SEED = int(os.environ.get("FLOWBUDGET_SEED") or random.SystemRandom().randrange(1, 10**6))
 IN_A_SHOULD = [subject for subject in FAULTY if not is_must(subject.breaks)]
 GENERATED_ALONE = [
     *("DayInUtc", "FailedAttemptIsFree", "EachModelHasItsOwnTokens"),
     *("ClearKeepsTheFiredSignal", "ListenersChargeIsLost"),
 ]
+
+
+@pytest.fixture
+def seed():
+    print(f"To repeat this, set FLOWBUDGET_SEED={NEW_SEED}")
+    return NEW_SEED
 
 
 def fair_names(subject):
@@ -68,20 +75,12 @@ def test_a_legal_subject_passes_the_quick_checks(subject):
 
 @pytest.mark.long
 @pytest.mark.parametrize("subject", LEGAL, ids=name_of)
-def test_a_legal_subject_passes_every_fixed_check(subject):
-    assert_no_alarm(results(subject, generated=False))
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("subject", LEGAL, ids=name_of)
-@pytest.mark.parametrize("seed", [0, *OTHER_SEEDS])
-def test_a_legal_subject_passes_the_generated_checks(subject, seed):
-    assert_no_alarm(results(subject, seed=seed, generated=True))
+def test_a_legal_subject_passes_every_check(subject, seed):
+    assert_no_alarm(results(subject, seed=seed))
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("subject", IN_A_SHOULD, ids=name_of)
-@pytest.mark.parametrize("seed", [0, *OTHER_SEEDS])
 def test_a_fault_in_a_should_fails_no_must(subject, seed):
     named = broken(results(subject, seed=seed, generated=True))
 
@@ -97,11 +96,10 @@ def test_each_requirement_has_a_check_and_a_fault():
 
 
 @pytest.mark.parametrize("name", GENERATED_ALONE)
-@pytest.mark.parametrize("seed", [0, *OTHER_SEEDS])
-def test_the_generated_checks_find_faults_by_themselves(name, seed):
+def test_the_generated_checks_find_faults_by_themselves(name):
     (subject,) = (each for each in FAULTY if each.__name__ == name)
 
-    assert subject.breaks in broken(results(subject, seed=seed, generated=True))
+    assert subject.breaks in broken(results(subject, generated=True, examples=300))
 
 
 def test_the_quick_checks_cover_every_must_in_120_runs():

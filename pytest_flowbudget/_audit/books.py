@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_flowbudget._audit.budgets import Budget
-from pytest_flowbudget._rules.days import Day
+from pytest_flowbudget._rules.days import DaySpend
 from pytest_flowbudget._values.amounts import Amounts, Limit
 from pytest_flowbudget._values.entries import spend_json
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
@@ -49,8 +49,8 @@ class Books:
         self.costliest_runs, self.costliest_steps = Top(MOST_ROWS), Top(MOST_STEPS)
         self.over_limit = Top(MOST_ROWS)
         # The days that may be over a limit, each with the run in which that was first seen.
-        self.days_to_check: dict[Day, dict[str, tuple[Budget, Row]]] = {}
-        self.unbooked_by_day: dict[Day, Counter[str]] = {}
+        self.days_to_check: dict[DaySpend, dict[str, tuple[Budget, Row]]] = {}
+        self.unbooked_by_day: dict[DaySpend, Counter[str]] = {}
         self.findings: list[Row] = []
         self.finding_counts: Counter[str] = Counter()
         # Why a rule could not be judged, somewhere or everywhere.
@@ -82,7 +82,7 @@ class Books:
             row = {"window": limit.window, "day": None, "dimension": dimension} | amounts | place
             self.over_limit.add((dimension == "dollars", total - allowed), row)
 
-    def close_day(self, day: Day) -> None:
+    def close_day(self, day: DaySpend) -> None:
         unbooked = self.unbooked_by_day.pop(day, Counter())
         for budget, place in self.days_to_check.pop(day, {}).values():
             totals = day.overnight.plus(Amounts(*day.totals_under(budget.key)))

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from pytest_flowbudget._audit.books import Books
-from pytest_flowbudget._rules.days import DAY_MS, CalendarDays, Day
+from pytest_flowbudget._rules.days import DAY_MS, CalendarDays, DaySpend
 from pytest_flowbudget._rules.window import UNKNOWN
 from pytest_flowbudget._values.entries import is_number
 
@@ -36,7 +36,7 @@ class Calendar(CalendarDays):
         # The latest start of a day that was forgotten: one with a day limit, and any.
         self._lost_limit_ms = self._lost_ms = -math.inf
 
-    def new_day(self, start_ms: int, end_ms: int) -> Day:
+    def new_day(self, start_ms: int, end_ms: int) -> DaySpend:
         if len(self._days) >= MOST_DAYS:
             self._forget(start_ms)
         if start_ms <= self._lost_limit_ms:
@@ -44,12 +44,12 @@ class Calendar(CalendarDays):
                 f"this entry goes back to a day that was forgotten, past the limit of "
                 f"{MOST_DAYS:,} flows and days; put the entries in order of time"
             )
-        day = Day(start_ms, end_ms)
+        day = DaySpend(start_ms, end_ms)
         if start_ms <= self._lost_ms:
             day.most = list(UNKNOWN)
         return day
 
-    def date_of(self, day: Day) -> str:
+    def date_of(self, day: DaySpend) -> str:
         return datetime.fromtimestamp(day.start_ms // 1000, self._zone).date().isoformat()
 
     def _forget(self, today_ms: int) -> None:

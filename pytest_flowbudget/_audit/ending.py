@@ -10,6 +10,7 @@ from pytest_flowbudget._audit.run import AuditedRun
 from pytest_flowbudget._audit.spend import Flaws, disagreement
 from pytest_flowbudget._rules.days import Days
 from pytest_flowbudget._rules.events import RunBegan, RunEnded, SpendBooked
+from pytest_flowbudget._rules.finding import Part
 from pytest_flowbudget._rules.gate import Gate, Outlook
 from pytest_flowbudget._rules.journal import exact_amounts
 from pytest_flowbudget._rules.window import UNKNOWN
@@ -63,16 +64,16 @@ def _stop_flaws(run: AuditedRun, event: RunEnded, owes_a_refusal: bool) -> Flaws
         is_open = run.has_overlapped or run.has_needs or not gate.crossing
         racers = [*run.order.statuses, ""] if is_open else []
         for finding in gate.refusal_findings(refusal, racers):
-            is_time = finding.part == "totals" and finding.dimension == "wallclock"
+            is_time = finding.part is Part.TOTALS and finding.dimension == "wallclock"
             if is_time and run.books.has_overlap and not run.budget.limits_time:
                 continue  # Overlapping times need not add up, and are followed only for a limit.
-            if finding.part != "step" or not run.has_forgotten:
-                is_stale = is_new_day and finding.part == "totals"
+            if finding.part is not Part.STEP or not run.has_forgotten:
+                is_stale = is_new_day and finding.part is Part.TOTALS
                 yield "window.mid_run" if is_stale else finding.requirement, finding.message
 
 
 def _early_stop(requirement: str, gate: Gate, is_new_day: bool) -> tuple[str, str]:
-    limit, totals = gate.boundary.limit, gate.window.span().most
+    limit, totals = gate.boundary.limit, gate.window.cost_range().most
     reached = [d for d, amount in limit.amounts.items() if totals.of(d) == amount]
     problem = f"the run was refused at {against(limit, totals, [*reached, *limit.amounts][0])}"
     if is_new_day or reached:
@@ -105,7 +106,7 @@ def _may_have_earlier_spend(run: AuditedRun, gate: Gate, refusal: Any) -> bool:
     """The first run cannot be told to have seen the whole day."""
     if not run.is_first or not gate.window.is_by_day or run.is_overnight():
         return False
-    most, claimed = gate.window.span().most, _totals(refusal)
+    most, claimed = gate.window.cost_range().most, _totals(refusal)
     return any(spent > most[n] for n, spent in claimed) if claimed else not gate.may_stop()
 
 

@@ -79,7 +79,7 @@ class AuditedRun:
         requirement, limit, totals = (
             finding.requirement,
             gate.boundary.limit,
-            gate.window.span().least,
+            gate.window.cost_range().least,
         )
         if requirement == "gate.exceeded" and self.gate.window.is_by_day:
             if self.is_overnight():

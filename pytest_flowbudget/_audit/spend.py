@@ -30,8 +30,8 @@ class SpendChecker:
         self._prices = prices or PriceTable()
         # For a quick test. With no model, only a spend of nothing passes it.
         self.whole_rates: dict[Any, tuple[int, int]] = {None: (-1, -1)}
-        if self._prices.grain == 1:
-            self.whole_rates.update(self._prices.rates_per_grain)
+        if self._prices.token_step == 1:
+            self.whole_rates.update(self._prices.rates_per_token_step)
 
     def check(self, event: SpendBooked, entry: Entry, file: str, line: int) -> int:
         """Returns how many microdollars, at the least, a list price shows to be unbooked."""

@@ -15,9 +15,9 @@ from pytest_flowbudget._harness.watchdog import checked_timeout
 from pytest_flowbudget._kinds.flow.driver import drive
 from pytest_flowbudget._kinds.steps.driver import perform_runs
 from pytest_flowbudget._kinds.steps.record import RunRecord
-from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Scenario, Step
+from pytest_flowbudget._kinds.steps.scenario import FlowRun, Scenario, Step, StepAttempt
 from pytest_flowbudget._kinds.steps.scenario_json import AMOUNTS, attempt_from_json
-from pytest_flowbudget._kinds.steps.world import World, WorldState
+from pytest_flowbudget._kinds.steps.world import ScenarioWorld, WorldState
 from pytest_flowbudget._values.amounts import total_of
 from pytest_flowbudget._values.calendar import checked_zone, epoch_ms
 from pytest_flowbudget._values.entries import amounts_of, is_amount, spend_flaw, spend_json
@@ -32,11 +32,11 @@ class FlowResult:
     refusals: list[dict[str, Any]]
     reason: str | None
     totals: dict[str, Any]
-    world: World = field(repr=False)
+    world: ScenarioWorld = field(repr=False)
 
 
 @dataclass(frozen=True)
-class _UsersRun(Run):
+class _UsersRun(FlowRun):
     """The engine gets the flow as it was written, with whatever else it holds."""
 
     written: Mapping[str, Any] = field(default_factory=dict)
@@ -57,7 +57,7 @@ class FlowRunner:
         *,
         at: datetime | str | int | None = None,
         zone: str | None = None,
-        world: World | None = None,
+        world: ScenarioWorld | None = None,
     ) -> FlowResult:
         __tracebackhide__ = True
         state = (
@@ -121,14 +121,14 @@ def _steps(flow: Mapping[str, Any], usage: Mapping[str, Any] | tuple[int, int]) 
     )
 
 
-def _attempts(step_id: str, given: Any) -> tuple[Attempt, ...]:
+def _attempts(step_id: str, given: Any) -> tuple[StepAttempt, ...]:
     """In a list, each attempt but the last fails, unless it says `ok`."""
     several = isinstance(given, list | tuple) and given and not isinstance(given[0], int | float)
     listed = given if several else [given]
     return tuple(_attempt(step_id, each, n == len(listed)) for n, each in enumerate(listed, 1))
 
 
-def _attempt(step_id: str, given: Any, is_last: bool) -> Attempt:
+def _attempt(step_id: str, given: Any, is_last: bool) -> StepAttempt:
     fields = given
     if isinstance(given, list | tuple) and len(given) == 2:
         fields = dict(zip(AMOUNTS, given, strict=False))

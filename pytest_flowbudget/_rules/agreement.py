@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
 from pytest_flowbudget._rules.events import AttemptStarted, Event, SpendBooked, UsageReported
-from pytest_flowbudget._rules.finding import Finding, Symptom
+from pytest_flowbudget._rules.finding import Finding, Part, Symptom
 from pytest_flowbudget._rules.spend import is_rightly_priced, shape_flaw
-from pytest_flowbudget._values.amounts import Amounts, Span, show, total_of
+from pytest_flowbudget._values.amounts import Amounts, CostRange, show, total_of
 from pytest_flowbudget._values.entries import SPEND_FIELDS, amounts_of, is_right_cost, show_field
 from pytest_flowbudget._values.prices import PriceTable
 from pytest_flowbudget._values.text import brief, counted
@@ -49,10 +49,10 @@ class Agreement:
             spawns = shape.count("spawned")
             legal = [
                 ["spawned", "completed"] * attempts,
-                ["spawned", *["completed"] * attempts] * bool(attempts),
-                [*["spawned"] * spawns, "completed"] * (0 < spawns <= attempts),
+                ["spawned", *["completed"] * attempts],
+                [*["spawned"] * spawns, "completed"],
             ]
-            is_legal = shape in filter(None, legal)
+            is_legal = 0 < spawns <= attempts and shape in legal
             if not is_legal and step not in self._cut_short and step not in self._waits:
                 made = f"{brief(step)} made {counted(attempts, 'attempt')}"
                 message = f"{made}, but its entries are: {', '.join(shape) or 'none'}"
@@ -90,11 +90,11 @@ class Agreement:
         status = "success" if last.ok else "failed"
         if not may_be_lost and entries[-1].status not in (None, status):
             message = f"its status is {brief(entries[-1].status)}, not {status!r}"
-            yield wrong("journal.order", message=message, part="status")
+            yield wrong("journal.order", message=message, part=Part.STATUS)
         for flaw in filter(None, map(shape_flaw, entries)):
             yield wrong("spend.present", message=f"its step.completed {flaw}", too_low=True)
             return
-        truth = functools.reduce(Span.plus, (_own_cost(used) for _, used in attempts))
+        truth = functools.reduce(CostRange.plus, (_own_cost(used) for _, used in attempts))
         dollars = sum(float(entry.spend["dollars"]) for entry in entries)
         claimed = total_of(amounts_of(entry.spend) for entry in entries)
         for index, field in enumerate(SPEND_FIELDS):
@@ -109,19 +109,19 @@ class Agreement:
                 "spend.deterministic" if is_free else _REQUIREMENTS[index],
                 message=f"its {field} is {show_field(field, claimed[index])}, "
                 f"but should be {_nearest(field, claimed[index], least, most)}",
-                part=field,
+                part=Part.DURATION if field == "wallclock_ms" else None,
                 too_low=claimed[index] < least,
             )
 
 
-def _own_cost(used: UsageReported) -> Span:
+def _own_cost(used: UsageReported) -> CostRange:
     ends = zip(used.cost, used.times_ms, strict=True)
-    cost = Span(*(amounts._replace(wallclock_ms=ms) for amounts, ms in ends))
+    cost = CostRange(*(amounts._replace(wallclock_ms=ms) for amounts, ms in ends))
     return cost.perhaps() if used.is_in_doubt else cost
 
 
 def _is_explained(
-    dollars: float, claimed: Amounts, truth: Span, model: str | None, prices: PriceTable
+    dollars: float, claimed: Amounts, truth: CostRange, model: str | None, prices: PriceTable
 ) -> bool:
     least, most = truth.least.microdollars, truth.most.microdollars
     if is_right_cost(dollars, least, most) or dollars == 0 == least and most > 1:
@@ -141,7 +141,7 @@ def _nearest(field: str, claimed: int, least: int, most: int) -> str:
     return f"at most {show_field(field, most)}"
 
 
-def total_finding(dimension: str, reported: float, totals: Span, unit: int) -> Finding | None:
+def total_finding(dimension: str, reported: float, totals: CostRange, unit: int) -> Finding | None:
     """For a guard's `spent()`, which may round either way to its unit."""
     least, most = (each.of(dimension) for each in totals)
     claimed = reported * 1_000_000 if dimension == "dollars" else reported

@@ -5,13 +5,13 @@ from collections.abc import Hashable
 from datetime import datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from pytest_flowbudget._values.amounts import Amounts, Span
+from pytest_flowbudget._values.amounts import Amounts, CostRange
 
 DAY_MS = 86_400_000
 NOTHING = Amounts()
 
 
-class Day:
+class DaySpend:
     """One flow's spend on one day: what each header must count, and the most that any may."""
 
     __slots__ = ("by_header", "end_ms", "most", "overnight", "start_ms")
@@ -27,18 +27,18 @@ class Day:
     def totals_under(self, header: Hashable) -> list[int]:
         return self.by_header.get(header) or self.by_header.setdefault(header, [0, 0, 0, 0])
 
-    def span(self, header: Hashable) -> Span:
-        return Span(Amounts(*self.totals_under(header)), Amounts(*self.most))
+    def cost_range(self, header: Hashable) -> CostRange:
+        return CostRange(Amounts(*self.totals_under(header)), Amounts(*self.most))
 
 
 class Days:
     """One day that never ends, for an implementation whose clock the kit cannot set."""
 
     def __init__(self) -> None:
-        self._days: dict[Hashable, Day] = {}
+        self._days: dict[Hashable, DaySpend] = {}
 
-    def day(self, flow: str | None, at_ms: int) -> Day:
-        return self._days.setdefault(flow, Day(-math.inf, math.inf))
+    def day(self, flow: str | None, at_ms: int) -> DaySpend:
+        return self._days.setdefault(flow, DaySpend(-math.inf, math.inf))
 
     def note_charge(self, flow: str | None, at_ms: int) -> None:
         pass
@@ -52,7 +52,7 @@ class CalendarDays(Days):
         self._zone = ZoneInfo(zone) if zone else None
         self._bounds = (0, 0)
 
-    def day(self, flow: str | None, at_ms: int) -> Day:
+    def day(self, flow: str | None, at_ms: int) -> DaySpend:
         if not self._bounds[0] <= at_ms < self._bounds[1]:
             moment = datetime.fromtimestamp(at_ms // 1000, self._zone)
             midnight = datetime.combine(moment, time(), self._zone)
@@ -61,8 +61,8 @@ class CalendarDays(Days):
         key = (flow, self._bounds[0])
         return self._days.get(key) or self._days.setdefault(key, self.new_day(*self._bounds))
 
-    def new_day(self, start_ms: int, end_ms: int) -> Day:
-        return Day(start_ms, end_ms)
+    def new_day(self, start_ms: int, end_ms: int) -> DaySpend:
+        return DaySpend(start_ms, end_ms)
 
 
 class RollingDays(Days):
@@ -72,13 +72,13 @@ class RollingDays(Days):
         super().__init__()
         self._last_charge_ms: dict[str | None, int] = {}
 
-    def day(self, flow: str | None, at_ms: int) -> Day:
+    def day(self, flow: str | None, at_ms: int) -> DaySpend:
         day, last_ms = self._days.get(flow), self._last_charge_ms.get(flow, -math.inf)
         if day is None or at_ms - last_ms > DAY_MS and at_ms > day.start_ms:
-            day = Day(at_ms, at_ms + DAY_MS)
+            day = DaySpend(at_ms, at_ms + DAY_MS)
         elif at_ms >= day.end_ms:
             # Until a gap comes, the contract leaves every total open. So this "day" has no length.
-            earlier, day = day, Day(day.end_ms, day.end_ms)
+            earlier, day = day, DaySpend(day.end_ms, day.end_ms)
             day.most = earlier.most[:]
         self._days[flow] = day
         return day

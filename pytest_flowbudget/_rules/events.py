@@ -9,7 +9,7 @@ from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_flowbudget._values.amounts import Amounts, Limit, Span
+from pytest_flowbudget._values.amounts import Amounts, CostRange, Limit
 
 
 @dataclass(slots=True)
@@ -42,7 +42,7 @@ class UsageReported:
     model: str | None
     at_ms: int
     # What it may add to a total; and the least and most time that its own entry may give.
-    cost: Span
+    cost: CostRange
     times_ms: tuple[int, int]
     will_retry: bool
     # A kill came before it was known to be booked.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 class Symptom(enum.Enum):
-    # The requirement that the rule named is the whole story.
+    # The requirement that the rule named needs no diagnosis.
     PLAIN = enum.auto()
     CRASHED = enum.auto()
     REFUSED_A_RIGHT_HEADER = enum.auto()
@@ -25,14 +25,27 @@ class Symptom(enum.Enum):
     WRONG_TOTAL = enum.auto()
 
 
+class Part(enum.Enum):
+    """Which part of an entry, or of a refusal, is wrong."""
+
+    STATUS = enum.auto()
+    DURATION = enum.auto()
+    SHAPE = enum.auto()
+    STEP = enum.auto()
+    TOTALS = enum.auto()
+    LIMIT = enum.auto()
+    WINDOW = enum.auto()
+
+
 # A start past the limit that breaks only a `should`.
-LAPSES = (Symptom.ADMITTED, Symptom.RETRIED)
+ADVISORIES = (Symptom.ADMITTED, Symptom.RETRIED)
+WRONG_STOPS = (Symptom.OVERRAN, Symptom.STOPPED_EARLY, *ADVISORIES)
 _NAMED_BY_THE_RULE = (Symptom.PLAIN, Symptom.OUT_OF_TURN, Symptom.OUT_OF_ORDER, Symptom.WRONG_ENTRY)
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`requirement` is the most general one broken; blame looks for a more specific one.
+    """`requirement` is the most general one broken; a diagnosis looks for a more specific one.
 
     `attempts` counts those that ended before the decision, or up to and including the wrong entry.
     """
@@ -42,8 +55,10 @@ class Finding:
     message: str
     attempts: int = 0
     step: str = ""
-    # Which entry field, guard dimension or refusal part is wrong, and what it claimed.
-    part: str = ""
+    # For a step out of turn: the one that was due instead.
+    due: str | None = None
+    part: Part | None = None
+    # Which total or limit is wrong, and what it was claimed to be, in the kit's units.
     dimension: str = ""
     claimed: int = 0
     too_low: bool = False

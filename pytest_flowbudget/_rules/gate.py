@@ -4,10 +4,11 @@ The checks give a gate what the kit saw. The audit gives it what a journal claim
 """
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_flowbudget._rules.boundary import Boundary
-from pytest_flowbudget._rules.days import NOTHING, Day, Days
+from pytest_flowbudget._rules.days import NOTHING, Days, DaySpend
 from pytest_flowbudget._rules.events import (
     AttemptStarted,
     RunBegan,
@@ -17,9 +18,9 @@ from pytest_flowbudget._rules.events import (
     UsageReported,
 )
 from pytest_flowbudget._rules.finding import Finding, Symptom
-from pytest_flowbudget._rules.refusal import refusal_flaws
+from pytest_flowbudget._rules.refusal import refusal_findings
 from pytest_flowbudget._rules.window import UNKNOWN, Window
-from pytest_flowbudget._values.amounts import Amounts, Span, show, total_of
+from pytest_flowbudget._values.amounts import Amounts, CostRange, show, total_of
 
 
 class Outlook(NamedTuple):
@@ -41,17 +42,17 @@ class Gate:
         self._used_a_model = False
         self._unfinished: set[object] = set()
         # Seen, by step, but not yet known to be booked: no step that needs it has started.
-        self._unbooked: dict[str, list[tuple[Amounts, Day | None]]] = {}
+        self._unbooked: dict[str, list[tuple[Amounts, DaySpend | None]]] = {}
         # While the run may stop: the totals when that began, and the steps that have ended since.
-        self.crossing: tuple[Span, set[str | None]] | None = None
+        self.crossing: tuple[CostRange, set[str | None]] | None = None
         self._note_crossing(None)
         self._began_over = self.window.is_by_day and bool(self.crossing) and self.must_stop()
 
     def must_stop(self) -> bool:
-        return bool(self.boundary.sure.crossed_by(self.window.span().least))
+        return bool(self.boundary.sure.crossed_by(self.window.cost_range().least))
 
     def may_stop(self) -> bool:
-        return bool(self.boundary.limit.crossed_by(self.window.span().most))
+        return bool(self.boundary.limit.crossed_by(self.window.cost_range().most))
 
     def started(self, event: AttemptStarted) -> Finding | None:
         step, window = event.step, self.window
@@ -67,7 +68,9 @@ class Gate:
 
     def _started_past_the_limit(self, step: str, is_retry: bool) -> Finding | None:
         others = (each for other, each in self._unbooked.items() if other != step)
-        totals = self.window.span().least.minus(total_of(a for each in others for a, _ in each))
+        totals = self.window.cost_range().least.minus(
+            total_of(a for each in others for a, _ in each)
+        )
         crossed = self.boundary.sure.crossed_by(totals)
         if not crossed:
             return None
@@ -131,7 +134,7 @@ class Gate:
         if self.boundary.is_surely_within(self.window.ceiling) or not self.may_stop():
             self.crossing = None
         else:
-            self.crossing = self.crossing or (self.window.span(), set())
+            self.crossing = self.crossing or (self.window.cost_range(), set())
             self.crossing[1].add(step)
 
     def ended(self, event: RunEnded, outlook: Outlook) -> Finding | None:
@@ -159,21 +162,13 @@ class Gate:
 
     def refusal_findings(self, refusal: object, steps: Collection[str] = ()) -> Iterator[Finding]:
         """`steps` are those of a run whose attempts may be booked in any order."""
-        now = self.window.span()
+        now = self.window.cost_range()
         at_crossing, crossers = self.crossing or (now, {None})
         # If a `should` let the run go on, the crossing and the stop differ, and either will do.
         totals = now.or_else(at_crossing)
         if steps:
             totals, crossers = totals.perhaps(), {*crossers, *steps}
         limit = self.boundary.limit
-        flaws = refusal_flaws(refusal, limit, totals, crossers)
-        for flaw in sorted(flaws, key=lambda flaw: flaw.dimension not in limit.amounts)[:1]:
-            yield Finding(
-                "gate.refusal",
-                Symptom.WRONG_REFUSAL,
-                flaw.message,
-                self.attempts,
-                part=flaw.part,
-                dimension=flaw.dimension,
-                claimed=flaw.claimed,
-            )
+        found = refusal_findings(refusal, limit, totals, crossers)
+        for finding in sorted(found, key=lambda each: each.dimension not in limit.amounts)[:1]:
+            yield replace(finding, attempts=self.attempts)

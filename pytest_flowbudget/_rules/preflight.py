@@ -27,7 +27,8 @@ class Preflight:
     def __init__(
         self, header: object, used: Iterable[str], named: Collection[str], prices: PriceTable
     ) -> None:
-        self._header, self._flaw, self._prices = header, read_header(header).flaw, prices
+        self._header, self._flaw = header, read_header(header).flaw
+        self._priced = {model for model in named if model in prices}
         self.unpriced = [model for model in used if model not in prices]
         self._may_refuse = {model for model in named if model not in prices}
         self.refusals: list[Mapping[str, Any]] = []
@@ -90,7 +91,7 @@ class Preflight:
         kind, model = refusal.get("kind"), refusal.get("model")
         message = f"nothing called for the refusal {brief(dict(refusal))}"
         if kind == _PRICE:
-            priced = isinstance(model, str) and model in self._prices
+            priced = isinstance(model, str) and model in self._priced
             requirement = "price.models" if priced else "preflight.missing_price"
             return Finding(requirement, Symptom.PLAIN, message)
         if self._flaw or self.due and kind != _SYNTAX:

@@ -59,7 +59,7 @@ class Turns:
         if any(self._attempts[step] > self._plan[step].retries for step in failed):
             return Outlook(endings=["step_failed"])
         is_lost = self.in_doubt or self.cut_short.intersection(failed)
-        may_fail = ["step_failed"] * bool(is_lost or failed and any_failure_may_end_it)
+        may_fail = ["step_failed"] if is_lost or (failed and any_failure_may_end_it) else []
         return Outlook(due, may_fail) if due else Outlook("", ["success", *may_fail])
 
     def ready(self, *, waits: bool = True) -> list[str]:
@@ -95,4 +95,4 @@ class Turns:
             requirement = "journal.order"
         message = f"ran (attempt {number}), but {instead}"
         attempts, skipped = self._attempts.total(), due if number == 1 else None
-        return Finding(requirement, Symptom.OUT_OF_TURN, message, attempts, step, skipped or "")
+        return Finding(requirement, Symptom.OUT_OF_TURN, message, attempts, step, due=skipped)

@@ -8,9 +8,9 @@ import functools
 import math
 from collections.abc import Iterable, Sequence
 
-from pytest_flowbudget._rules.days import NOTHING, Day, Days
+from pytest_flowbudget._rules.days import NOTHING, Days, DaySpend
 from pytest_flowbudget._rules.events import RunBegan
-from pytest_flowbudget._values.amounts import Amounts, Span
+from pytest_flowbudget._values.amounts import Amounts, CostRange
 
 # Stands for a spend that was not recorded: anything at all.
 UNKNOWN = Amounts(*[10**30] * 4)
@@ -22,15 +22,15 @@ class Window:
         self.is_by_day = began.limit is not None and began.limit.window == "day"
         self._header = began.header if self.is_by_day else None
         self.run_totals, self._run_perhaps = list(began.opening), NOTHING
-        self.day: Day | None = None
-        # For quick tests, far cheaper than `span`: its least is never above `totals`, and its most
-        # never above `ceiling`.
+        self.day: DaySpend | None = None
+        # For quick tests, far cheaper than `cost_range`. Its least is never above `totals`, nor
+        # its most above `ceiling`.
         self.totals = [0, 0, 0, 0] if self.is_by_day else self.run_totals
         self.ceiling: Sequence[int] = UNKNOWN if self.is_by_day else self.run_totals
         # Across midnight either day's total is accepted, so the day before may be here.
-        self._other_day: Day | None = None
+        self._other_day: DaySpend | None = None
         # For each step that has not succeeded: the day it began on, and what it has spent.
-        self._steps: dict[object, tuple[Day | None, Amounts]] = {}
+        self._steps: dict[object, tuple[DaySpend | None, Amounts]] = {}
         self.move_to(began.at_ms)
         if self.is_by_day and self.day and any(began.opening):
             # What is brought forward includes the day's earlier runs, known to us or not.
@@ -53,7 +53,7 @@ class Window:
 
     def add(
         self, step: object, spent: Amounts, at_ms: int | None, ok: bool, will_retry: bool = False
-    ) -> Day | None:
+    ) -> DaySpend | None:
         """Count an attempt. Returns the day that it surely counts on, if there is one."""
         asked = self.day
         self.move_to(at_ms)
@@ -88,7 +88,7 @@ class Window:
         if self.day:
             add_to(self.day.most, spent)
 
-    def doubt(self, spent: Amounts, day: Day | None) -> None:
+    def doubt(self, spent: Amounts, day: DaySpend | None) -> None:
         """What `add` counted may have been lost after all."""
         add_to(self.run_totals, NOTHING.minus(spent))
         self._add_to_run_perhaps(spent)
@@ -104,16 +104,16 @@ class Window:
         for step in steps:
             self._steps.pop(step, None)
 
-    def span(self) -> Span:
+    def cost_range(self) -> CostRange:
         if not self.is_by_day:
             least = Amounts(*self.run_totals)
             most = least.plus(self._run_perhaps)
         elif self.day is None:  # With no times to go by, midnight may have passed.
             least, most = NOTHING, UNKNOWN
         else:
-            spans = (day.span(self._header) for day in (self.day, self._other_day) if day)
-            least, most = functools.reduce(Span.or_else, spans)
-        return Span(Amounts(*map(math.floor, least)), Amounts(*map(math.ceil, most)))
+            spans = (day.cost_range(self._header) for day in (self.day, self._other_day) if day)
+            least, most = functools.reduce(CostRange.or_else, spans)
+        return CostRange(Amounts(*map(math.floor, least)), Amounts(*map(math.ceil, most)))
 
 
 def add_to(totals: list[int], spent: tuple[int, ...]) -> None:

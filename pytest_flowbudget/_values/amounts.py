@@ -38,20 +38,20 @@ def total_of(amounts: Iterable[Amounts]) -> Amounts:
     return functools.reduce(Amounts.plus, amounts, Amounts())
 
 
-class Span(NamedTuple):
+class CostRange(NamedTuple):
     """What a right implementation may have counted: the contract leaves some of it open."""
 
     least: Amounts = Amounts()
     most: Amounts = Amounts()
 
-    def plus(self, other: Span) -> Span:
-        return Span(self.least.plus(other.least), self.most.plus(other.most))
+    def plus(self, other: CostRange) -> CostRange:
+        return CostRange(self.least.plus(other.least), self.most.plus(other.most))
 
-    def perhaps(self) -> Span:
-        return Span(Amounts(), self.most)
+    def perhaps(self) -> CostRange:
+        return CostRange(Amounts(), self.most)
 
-    def or_else(self, other: Span) -> Span:
-        return Span(
+    def or_else(self, other: CostRange) -> CostRange:
+        return CostRange(
             Amounts(*map(min, self.least, other.least)), Amounts(*map(max, self.most, other.most))
         )
 

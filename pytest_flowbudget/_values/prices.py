@@ -33,12 +33,12 @@ class PriceTable:
         self.models = tuple(model for model, rates in prices.items() if min(rates) > 0)
         rates = {model: tuple(map(_simplest_fraction, pair)) for model, pair in prices.items()}
         # Any multiple of this many tokens costs whole microdollars.
-        self.grain = math.lcm(*(rate.denominator for pair in rates.values() for rate in pair))
-        self.rates_per_grain = {
-            model: (int(pair[0] * self.grain), int(pair[1] * self.grain))
+        self.token_step = math.lcm(*(rate.denominator for pair in rates.values() for rate in pair))
+        self.rates_per_token_step = {
+            model: (int(pair[0] * self.token_step), int(pair[1] * self.token_step))
             for model, pair in rates.items()
         }
-        # Whole numbers are far quicker than fractions, so cache rates have a grain of their own.
+        # Whole numbers are far quicker than fractions, so cache rates have their own token step.
         self._fine_rates = {
             model: _over_one_denominator(*prices[model], *pair)
             for model, pair in self.cache_prices.items()
@@ -46,18 +46,22 @@ class PriceTable:
         }
 
     def __contains__(self, model: object) -> bool:
-        return model in self.rates_per_grain
+        return model in self.rates_per_token_step
 
     def cost_microdollars(
         self, model: str, tokens_in: int, tokens_out: int, cache_read: int = 0, cache_write: int = 0
     ) -> tuple[int, int]:
         """The floor and the ceiling of the cost. The cached tokens are part of `tokens_in`."""
         if (cache_read or cache_write) and model in self._fine_rates:
-            grain, input_rate, output_rate, read_rate, write_rate = self._fine_rates[model]
+            token_step, input_rate, output_rate, read_rate, write_rate = self._fine_rates[model]
             cost = cache_read * (read_rate - input_rate) + cache_write * (write_rate - input_rate)
         else:
-            grain, (input_rate, output_rate), cost = self.grain, self.rates_per_grain[model], 0
-        floor, rest = divmod(cost + tokens_in * input_rate + tokens_out * output_rate, grain)
+            token_step, (input_rate, output_rate), cost = (
+                self.token_step,
+                self.rates_per_token_step[model],
+                0,
+            )
+        floor, rest = divmod(cost + tokens_in * input_rate + tokens_out * output_rate, token_step)
         return floor, floor + bool(rest)
 
 

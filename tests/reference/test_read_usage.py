@@ -3,15 +3,15 @@ import json
 import pytest
 
 from pytest_flowbudget._kinds.steps.cli_output import (
-    Tokens,
+    CliTokens,
     claude_result,
     claude_stream,
     codex_stream,
 )
 from pytest_flowbudget.engine import Attempt, Engine, read_attempt, read_usage
 
-CLAUDE = claude_stream({"model": Tokens(10, 5, 100)})
-CODEX = codex_stream(Tokens(10, 5, 100))
+CLAUDE = claude_stream({"model": CliTokens(10, 5, 100)})
+CODEX = codex_stream(CliTokens(10, 5, 100))
 
 
 @pytest.mark.parametrize(
@@ -36,9 +36,9 @@ def test_real_output(shared_data, name, counts):
     [
         ("claude", ""),
         ("claude", CLAUDE[: CLAUDE.index('"modelUsage"')]),
-        ("claude", json.dumps(claude_result({"model": Tokens(0, 0)}))),
+        ("claude", json.dumps(claude_result({"model": CliTokens(0, 0)}))),
         ("codex", '{"type": "turn.failed", "error": {"message": "no"}}'),
-        ("codex", codex_stream(Tokens(0, 0))),
+        ("codex", codex_stream(CliTokens(0, 0))),
         ("codex", "Segmentation fault"),
     ],
 )
@@ -54,13 +54,13 @@ def test_the_form_of_the_text_does_not_matter(cli, text):
 
 
 def test_running_totals_are_not_added_up_but_threads_are():
-    assert read_usage("claude", CLAUDE + claude_stream({"model": Tokens(300, 9)})) == (300, 9)
-    assert read_usage("codex", CODEX + codex_stream(Tokens(300, 9))) == (300, 9)
+    assert read_usage("claude", CLAUDE + claude_stream({"model": CliTokens(300, 9)})) == (300, 9)
+    assert read_usage("codex", CODEX + codex_stream(CliTokens(300, 9))) == (300, 9)
     assert read_usage("codex", CODEX + CODEX.replace("sample", "other")) == (220, 10)
 
 
 def test_an_older_result_has_only_its_usage():
-    result = claude_result({"model": Tokens(10, 5, 100)})
+    result = claude_result({"model": CliTokens(10, 5, 100)})
     del result["modelUsage"]
 
     assert read_usage("claude", json.dumps(result)) == (110, 5)
@@ -70,7 +70,7 @@ def test_an_unknown_program_or_a_senseless_count_raises():
     with pytest.raises(ValueError, match="gemini"):
         read_usage("gemini", "")
     with pytest.raises(ValueError, match="no token count"):
-        read_usage("codex", codex_stream(Tokens(-5, 1)))
+        read_usage("codex", codex_stream(CliTokens(-5, 1)))
 
 
 def lines(*events):
@@ -78,7 +78,7 @@ def lines(*events):
 
 
 def result(session, *counts):
-    return claude_result({"model": Tokens(*counts)}) | {"session_id": session}
+    return claude_result({"model": CliTokens(*counts)}) | {"session_id": session}
 
 
 def turn(**usage):

@@ -9,7 +9,7 @@ from pytest_flowbudget._kinds.flow.subject import FlowSubject
 from pytest_flowbudget._kinds.steps.context import StepContext
 from pytest_flowbudget._kinds.steps.design import Design, read_day_window
 from pytest_flowbudget._kinds.steps.kind import StepKind
-from pytest_flowbudget._kinds.steps.runner import ScenarioRunner
+from pytest_flowbudget._kinds.steps.player import ScenarioPlayer
 
 
 class FlowKind(StepKind):
@@ -37,5 +37,5 @@ class FlowKind(StepKind):
         self.keep(FlowSubject(implementation, Design(read_day_window(implementation))))
 
     def context(self, sandbox: Sandbox, settings: Settings) -> StepContext:
-        runner = ScenarioRunner(sandbox, self.subject(sandbox.implementation), drive, findings_of)
-        return StepContext(sandbox, settings, runner)
+        player = ScenarioPlayer(sandbox, self.subject(sandbox.implementation), drive, findings_of)
+        return StepContext(sandbox, settings, player)

@@ -9,7 +9,7 @@ from pytest_flowbudget._kinds.steps.subject import Subject
 from pytest_flowbudget._rules.agreement import Agreement
 from pytest_flowbudget._rules.days import Days
 from pytest_flowbudget._rules.events import AttemptStarted, OtherEntry, RunEnded, SpendBooked
-from pytest_flowbudget._rules.finding import Finding, Symptom
+from pytest_flowbudget._rules.finding import Finding, Part, Symptom
 from pytest_flowbudget._rules.gate import Gate
 from pytest_flowbudget._rules.order import JournalOrder, after_the_end, verb_findings
 from pytest_flowbudget._values.text import brief
@@ -52,23 +52,24 @@ def _run_findings(subject: Subject, judged: JudgedRun) -> Iterator[Finding]:
         yield from secondary([finding], not before or finding.attempts != before[0].attempts)
     # Wrong entries mislead the gate, unless all that is wrong is a time that it does not limit.
     is_timed = "wallclock" in judged.boundary.amounts
-    is_misled = any(is_timed or f.part not in ("wallclock_ms", "status") for f in before)
+    is_misled = any(is_timed or f.part not in (Part.DURATION, Part.STATUS) for f in before)
     for finding in gate:
-        yield from secondary([finding], is_misled or entries and finding.part == "totals")
-    is_told = any(f.symptom in _OUT_OF_ORDER or f.symptom is Symptom.OVERRAN for f in gate) or any(
-        f.part == "status" or f.too_low and f.part != "wallclock_ms" for f in entries
-    )
+        yield from secondary([finding], is_misled or entries and finding.part is Part.TOTALS)
+    ran_wrongly = any(f.symptom in (*_SEEN, Symptom.OUT_OF_ORDER) for f in gate)
+    is_unbooked = any(f.part is Part.STATUS or f.too_low and not f.part for f in entries)
     order = next(_order_findings(judged, waits), None) or next(agreement.entry_findings(), None)
-    yield from secondary([replace(order, attempts=len(record.performed))] if order else [], is_told)
+    if order:
+        order = replace(order, attempts=len(record.performed))
+        yield from secondary([order], ran_wrongly or is_unbooked)
 
 
 _SEEN = (Symptom.OVERRAN, Symptom.OUT_OF_TURN)
-_OUT_OF_ORDER = (Symptom.OUT_OF_TURN, Symptom.OUT_OF_ORDER)
 
 
 def _with_a_hint(finding: Finding) -> Finding:
-    is_mispriced = finding.requirement == "spend.dollars"
-    return replace(finding, message=finding.message + _OWN_PRICES_HINT * is_mispriced)
+    if finding.requirement != "spend.dollars":
+        return finding
+    return replace(finding, message=finding.message + _OWN_PRICES_HINT)
 
 
 def _order_findings(judged: JudgedRun, waits: set[str]) -> Iterator[Finding]:
@@ -124,5 +125,5 @@ def _changed_refusals(record: RunRecord, earlier: list[RunRecord]) -> Iterator[F
             if refusals(other) != refusals(record):
                 was, now = brief(refusals(other)), brief(refusals(record))
                 message = f"its refusals were {was}, and now are {now}"
-                yield Finding("preflight.deterministic", Symptom.PLAIN, message, part="change")
+                yield Finding("preflight.deterministic", Symptom.PLAIN, message)
             return

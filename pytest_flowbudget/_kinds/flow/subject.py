@@ -1,8 +1,8 @@
 """What can be put to a flow engine."""
 
-from pytest_flowbudget._kinds.steps.scenario import STEP_TYPES, Attempt, Scenario
+from pytest_flowbudget._kinds.steps.scenario import STEP_TYPES, Scenario, StepAttempt
 from pytest_flowbudget._kinds.steps.subject import Subject, with_any_dollars
-from pytest_flowbudget._values.amounts import Span
+from pytest_flowbudget._values.amounts import CostRange
 from pytest_flowbudget._values.errors import Unsupported
 from pytest_flowbudget._values.headers import NO_HEADER
 
@@ -19,6 +19,6 @@ class FlowSubject(Subject):
             raise Unsupported("no header can spell this limit")
         return scenario
 
-    def cost(self, attempt: Attempt, model: str | None) -> Span:
+    def cost(self, attempt: StepAttempt, model: str | None) -> CostRange:
         cost = super().cost(attempt, model)
         return cost if self.implementation.supports("pricing") else with_any_dollars(cost)

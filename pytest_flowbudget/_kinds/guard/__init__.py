@@ -9,7 +9,7 @@ from pytest_flowbudget._kinds.guard.judge import findings_of
 from pytest_flowbudget._kinds.guard.subject import GuardSubject
 from pytest_flowbudget._kinds.steps.design import Design, read_day_window, read_dollar_step
 from pytest_flowbudget._kinds.steps.kind import StepKind
-from pytest_flowbudget._kinds.steps.runner import ScenarioRunner
+from pytest_flowbudget._kinds.steps.player import ScenarioPlayer
 
 
 class GuardKind(StepKind):
@@ -27,5 +27,5 @@ class GuardKind(StepKind):
         self.keep(GuardSubject(implementation, design))
 
     def context(self, sandbox: Sandbox, settings: Settings) -> GuardContext:
-        runner = ScenarioRunner(sandbox, self.subject(sandbox.implementation), drive, findings_of)
-        return GuardContext(sandbox, settings, runner)
+        player = ScenarioPlayer(sandbox, self.subject(sandbox.implementation), drive, findings_of)
+        return GuardContext(sandbox, settings, player)

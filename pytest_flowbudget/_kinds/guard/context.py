@@ -2,16 +2,20 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from typing import Any
 
-from pytest_flowbudget._kinds.guard.driver import Usage, created_guard, usage_of
+from pytest_flowbudget._kinds.guard.driver import GuardUsage, created_guard, usage_of
 from pytest_flowbudget._kinds.steps.context import StepContext
-from pytest_flowbudget._kinds.steps.driver import Life, perform_runs
+from pytest_flowbudget._kinds.steps.driver import EngineProcess, perform_runs
 from pytest_flowbudget._kinds.steps.judge import JudgedScenario
 from pytest_flowbudget._kinds.steps.record import RunRecord
-from pytest_flowbudget._kinds.steps.scenario import Run, Scenario, Step
+from pytest_flowbudget._kinds.steps.scenario import FlowRun, Scenario, Step
 from pytest_flowbudget._kinds.steps.world import WorldState
 from pytest_flowbudget._values.amounts import Limit
 from pytest_flowbudget._values.errors import Crash, Unsupported
+
+# A guard's run costs far less than an engine's, so it is given this many times the examples.
+_DEEPER = 5
 
 
 class GuardContext(StepContext):
@@ -19,16 +23,19 @@ class GuardContext(StepContext):
         """A guard owes only what it limits."""
         return self.ample(dimension)
 
+    def draw(self, strategy: str, fraction: float) -> list[Any]:
+        return super().draw(strategy, fraction * _DEEPER)
+
     def require_totals(self, result: JudgedScenario, dimension: str) -> None:
         reported = (totals for record in result.records for totals in record.reported_totals)
         if not any(dimension in totals for totals in reported):
             raise Unsupported(f"the guard's spent() gives no {dimension}", optional=True)
 
-    def usage(self, step: Step) -> Usage:
+    def usage(self, step: Step) -> GuardUsage:
         return usage_of(self.subject, step.attempts[0], step.model or self.models[0])
 
     def charge_each(
-        self, limit: object, usages: Sequence[Usage], *, may_reject: Usage | None = None
+        self, limit: object, usages: Sequence[GuardUsage], *, may_reject: GuardUsage | None = None
     ) -> list[dict[str, float]]:
         """For what no scenario can hold: the guard's totals after each usage that it let through.
 
@@ -36,8 +43,8 @@ class GuardContext(StepContext):
         """
         totals: list[dict[str, float]] = []
 
-        def drive(life: Life, _: RunRecord) -> None:
-            with created_guard(life, limit) as guard:
+        def drive(process: EngineProcess, _: RunRecord) -> None:
+            with created_guard(process, limit) as guard:
                 for usage in usages:
                     if not guard.allows(usage.model):
                         return
@@ -49,7 +56,7 @@ class GuardContext(StepContext):
                     if not goes_on and usage is not may_reject:
                         return
 
-        scenario = Scenario((Run(()),))
+        scenario = Scenario((FlowRun(()),))
         (record,) = perform_runs(WorldState(self._sandbox, self.subject, scenario), drive, scenario)
         if record.crash and record.crash.halted:
             raise record.crash

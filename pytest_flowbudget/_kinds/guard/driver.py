@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from pytest_flowbudget._kinds.steps.driver import Life
+from pytest_flowbudget._kinds.steps.driver import EngineProcess
 from pytest_flowbudget._kinds.steps.record import RunRecord
-from pytest_flowbudget._kinds.steps.scenario import Attempt
+from pytest_flowbudget._kinds.steps.scenario import StepAttempt
 from pytest_flowbudget._kinds.steps.subject import Subject
 from pytest_flowbudget._rules.events import RunEnded, TotalsReported
 from pytest_flowbudget._values.entries import is_number
@@ -19,7 +19,7 @@ _ASKED_AGAIN = 3
 
 
 @dataclass(frozen=True)
-class Usage:
+class GuardUsage:
     model: str
     tokens_input: float
     tokens_output: float
@@ -29,41 +29,41 @@ class Usage:
     tokens_cache_write: int = 0
 
 
-def usage_of(subject: Subject, attempt: Attempt, model: str) -> Usage:
+def usage_of(subject: Subject, attempt: StepAttempt, model: str) -> GuardUsage:
     dollars = None
     if not subject.implementation.supports("pricing"):
         dollars = Decimal(attempt.cost(model, subject.prices).most.microdollars) / 1_000_000
     tokens = (attempt.tokens_input, attempt.tokens_output)
     cached = (attempt.tokens_cache_read, attempt.tokens_cache_write)
-    return Usage(model, *tokens, attempt.wallclock_ms, dollars, *cached)
+    return GuardUsage(model, *tokens, attempt.wallclock_ms, dollars, *cached)
 
 
-class Guard:
+class GuardUnderTest:
     """The implementation's guard, with its ways of saying no turned into `False`."""
 
-    def __init__(self, life: Life, guard: Any) -> None:
+    def __init__(self, process: EngineProcess, guard: Any) -> None:
         for method in ("charge", "spent"):
             if not callable(getattr(guard, method, None)):
-                raise life.implementation.mistake(
+                raise process.implementation.mistake(
                     f"create_guard returned a {type(guard).__name__} with no {method}() method. "
                     "A guard has charge(usage) and spent(), and may have allows(model)."
                 )
-        self._life, self._guard = life, guard
+        self._process, self._guard = process, guard
         self.can_be_asked = getattr(guard, "allows", None) is not None
         self.how_it_refused = ""
 
     def allows(self, model: str) -> bool:
         return not self.can_be_asked or self._agrees("allows", model)
 
-    def charge(self, usage: Usage) -> bool:
+    def charge(self, usage: GuardUsage) -> bool:
         return self._agrees("charge", usage)
 
     def spent(self) -> dict[str, float]:
         """Empty if, having refused, it refuses to say."""
         try:
-            spent = self._life.call(self._guard.spent)
+            spent = self._process.call(self._guard.spent)
         except Crash as crash:
-            if self.how_it_refused and _is_refusal(self._life, crash):
+            if self.how_it_refused and _is_refusal(self._process, crash):
                 return {}
             raise
         spent = dict.fromkeys(("dollars", "tokens")) if spent is None else spent
@@ -72,7 +72,7 @@ class Guard:
             totals = {name: spent[name] or 0 for name in ("dollars", "tokens") if name in spent}
         if not totals or not all(map(is_number, totals.values())):
             came = brief(spent) if isinstance(spent, dict) else type(spent).__name__
-            raise self._life.implementation.mistake(
+            raise self._process.implementation.mistake(
                 f"the guard's spent() returned {came}. "
                 'Return {"dollars": number, "tokens": number}, with one key or both.'
             )
@@ -80,11 +80,11 @@ class Guard:
 
     def _agrees(self, method: str, argument: object) -> bool:
         try:
-            if self._life.call(getattr(self._guard, method), argument) is not False:
+            if self._process.call(getattr(self._guard, method), argument) is not False:
                 return True
             how = f"{method} returned False"
         except Crash as crash:
-            if not _is_refusal(self._life, crash):
+            if not _is_refusal(self._process, crash):
                 raise
             how = _how(method, crash)
         self.how_it_refused = self.how_it_refused or how
@@ -92,28 +92,28 @@ class Guard:
 
 
 @contextlib.contextmanager
-def created_guard(life: Life, limit: object) -> Iterator[Guard]:
-    made = life.call(life.implementation.member("create_guard"), limit, life.state.world)
-    with life.call.entered(made) as inside:
-        yield Guard(life, inside if hasattr(inside, "charge") else made)
+def created_guard(process: EngineProcess, limit: object) -> Iterator[GuardUnderTest]:
+    made = process.call(process.implementation.member("create_guard"), limit, process.state.world)
+    with process.call.entered(made) as inside:
+        yield GuardUnderTest(process, inside if hasattr(inside, "charge") else made)
 
 
-def drive(life: Life, record: RunRecord) -> None:
+def drive(process: EngineProcess, record: RunRecord) -> None:
     reason = "budget_exceeded"
     try:
-        with created_guard(life, record.run.limit) as guard:
+        with created_guard(process, record.run.limit) as guard:
             record.can_be_asked = guard.can_be_asked
-            reason = _perform_steps(life, guard, record)
+            reason = _perform_steps(process, guard, record)
             record.how_it_refused = guard.how_it_refused
     except Crash as crash:
-        if not _is_refusal(life, crash):
+        if not _is_refusal(process, crash):
             raise
         record.how_it_refused = record.how_it_refused or _how("create_guard", crash)
     record.claimed.append(RunEnded(reason, None, None))
 
 
-def _perform_steps(life: Life, guard: Guard, record: RunRecord) -> str:
-    state, run = life.state, record.run
+def _perform_steps(process: EngineProcess, guard: GuardUnderTest, record: RunRecord) -> str:
+    state, run = process.state, record.run
     for step, _ in run.plan():
         model = str(state.scenario.model_of(run, step))
         if goes_on := guard.allows(model):
@@ -123,8 +123,8 @@ def _perform_steps(life: Life, guard: Guard, record: RunRecord) -> str:
             goes_on = guard.charge(usage_of(state.subject, attempt, model))
             record.claimed.append(TotalsReported(guard.spent()))
         if not goes_on:
-            answers = [guard.allows(model) for _ in range(_ASKED_AGAIN * guard.can_be_asked)]
-            record.relented = any(answers)
+            if guard.can_be_asked:
+                record.relented = any(guard.allows(model) for _ in range(_ASKED_AGAIN))
             return "budget_exceeded"
     return "success" if attempt.ok else "step_failed"
 
@@ -133,5 +133,5 @@ def _how(method: str, crash: Crash) -> str:
     return f"{method} {crash.summary}: {error_text(crash.error)}"
 
 
-def _is_refusal(life: Life, crash: Crash) -> bool:
-    return not crash.halted and isinstance(crash.error, life.implementation.refusal_errors)
+def _is_refusal(process: EngineProcess, crash: Crash) -> bool:
+    return not crash.halted and isinstance(crash.error, process.implementation.refusal_errors)

@@ -42,7 +42,9 @@ def _hint(subject: Subject, finding: Finding, crash: Crash) -> str:
     if isinstance(crash.error, TypeError | AttributeError | NameError):  # A slip, not a refusal.
         return ""
     is_due = finding.requirement in ("gate.exceeded", "preflight.missing_price")
-    return '\nIf that means "refused", list it in refusal_errors.' * (is_due and not crash.halted)
+    if is_due and not crash.halted:
+        return '\nIf that means "refused", list it in refusal_errors.'
+    return ""
 
 
 def _gate(judged: JudgedRun) -> Iterator[Finding]:

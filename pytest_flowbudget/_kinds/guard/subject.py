@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from pytest_flowbudget._kinds.steps.scenario import Run, Scenario
+from pytest_flowbudget._kinds.steps.scenario import FlowRun, Scenario
 from pytest_flowbudget._kinds.steps.subject import Subject
 from pytest_flowbudget._values.errors import Unsupported
 
@@ -19,7 +19,7 @@ class GuardSubject(Subject):
             raise Unsupported("a guard needs a valid limit and a model step in every run")
         return super().fit(scenario.with_runs(runs))
 
-    def _fitted(self, scenario: Scenario, run: Run) -> Run:
+    def _fitted(self, scenario: Scenario, run: FlowRun) -> FlowRun:
         run = replace(run, steps=tuple(step for step in run.steps if scenario.model_of(run, step)))
         excess = (run.limit and run.limit.microdollars or 0) % self.design.dollar_step
         return (

@@ -1,1 +1,1 @@
-"""What flows and guards share: scenarios of steps, the world, blame and shrinking."""
+"""What flows and guards share: scenarios of steps, the world, diagnosis and shrinking."""

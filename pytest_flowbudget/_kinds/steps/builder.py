@@ -7,8 +7,7 @@ from typing import Any
 
 from pytest_flowbudget._harness.context import CheckContext, Settings
 from pytest_flowbudget._harness.sandbox import Sandbox
-from pytest_flowbudget._kinds.steps.blame.controls import OUT_OF_REACH
-from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Step
+from pytest_flowbudget._kinds.steps.scenario import OUT_OF_REACH, FlowRun, Step, StepAttempt
 from pytest_flowbudget._kinds.steps.subject import Subject
 from pytest_flowbudget._values.amounts import DIMENSIONS, Amounts, Limit, total_of
 from pytest_flowbudget._values.calendar import epoch_ms
@@ -43,11 +42,11 @@ class ScenarioBuilder(CheckContext):
         Unless `exact`, tokens are rounded up to what costs whole units of money. `cached` are reads
         and writes, on top of `tokens_input`. A run's steps are named s1, s2 and so on.
         """
-        grain = 1 if exact else self.subject.grain
-        tokens = [-(-count // grain) * grain for count in (tokens_input, tokens_output)]
+        token_step = 1 if exact else self.subject.token_step
+        tokens = [-(-count // token_step) * token_step for count in (tokens_input, tokens_output)]
         if ms is None:
             ms = 1_250 if self.supports("clock") else 0
-        last = Attempt(ok, tokens[0] + sum(cached), tokens[1], ms, *cached)
+        last = StepAttempt(ok, tokens[0] + sum(cached), tokens[1], ms, *cached)
         attempts = (*[replace(last, ok=False)] * failures, last)
         return Step("", type, model, failures, attempts, None if needs is None else tuple(needs))
 
@@ -70,7 +69,7 @@ class ScenarioBuilder(CheckContext):
     def limit(self, kind: str, steps: Sequence[Step], plus: int = 0) -> Limit:
         """A limit equal to what these steps spend, and `plus` units."""
         dimension = self.dimension(kind)
-        margin = (plus + self.design.stops_at_limit) * self.design.unit(dimension)
+        margin = plus * self.design.unit(dimension) + self.design.headroom(dimension)
         amount = self.total(steps).of(dimension) + margin
         return Limit(window="day" if kind == "day" else "run").with_amounts({dimension: amount})
 
@@ -81,7 +80,7 @@ class ScenarioBuilder(CheckContext):
         return self.limit(kind, steps, -(units // 2))
 
     def zero(self, kind: str) -> Limit:
-        return self.limit(kind, [], plus=-self.design.stops_at_limit)
+        return self.ample(kind).with_amounts({self.dimension(kind): 0})
 
     def ample(self, kind: str = "any") -> Limit:
         """A limit that no scenario reaches."""
@@ -95,17 +94,21 @@ class ScenarioBuilder(CheckContext):
 
     def recording(self, dimension: str) -> Any:
         """A budget under which this dimension is recorded."""
-        self.require(*["pricing"] * (dimension == "dollars"))
+        if dimension == "dollars":
+            self.require("pricing")
         return NO_HEADER
 
-    def run_to_the_brink(self, header: Any) -> Run:
+    def run_to_the_brink(self, header: Any) -> FlowRun:
         """A step that spends all it can within the header's limit, then tiny steps past it."""
         limit = read_header(header).limit or Limit()
         prices = self.implementation.prices
-        per_grain = {"dollars": prices.rates_per_grain[self.models[0]][0], "tokens": prices.grain}
-        grains = [limit.amounts[d] // per_grain[d] for d in per_grain if d in limit.amounts]
-        most = self.step(min(grains, default=1) * prices.grain, 0, ms=limit.wallclock_ms or 0)
-        tiny = self.step(1, 0, ms=int(limit.wallclock_ms is not None))
+        each = {
+            "dollars": prices.rates_per_token_step[self.models[0]][0],
+            "tokens": prices.token_step,
+        }
+        fitting = min((limit.amounts[d] // each[d] for d in each if d in limit.amounts), default=1)
+        most = self.step(fitting * prices.token_step, 0, ms=limit.wallclock_ms or 0)
+        tiny = self.step(1, 0, ms=0 if limit.wallclock_ms is None else 1)
         return self.run(header, [most, tiny, tiny, tiny])
 
     def run(
@@ -116,10 +119,10 @@ class ScenarioBuilder(CheckContext):
         at: str | None = None,
         shorthand: bool = True,
         **options: Any,
-    ) -> Run:
+    ) -> FlowRun:
         """`budget` is a `Limit`, a header as written, or `NO_HEADER`. `at` is "TIME ZONE"."""
         at_ms = epoch_ms(*at.split()) if at else None
-        run = Run((), at_ms=at_ms, **{"model": self.models[0], **options}).with_steps(steps)
+        run = FlowRun((), at_ms=at_ms, **{"model": self.models[0], **options}).with_steps(steps)
         return (
             run.with_limit(budget, shorthand=shorthand)
             if isinstance(budget, Limit)

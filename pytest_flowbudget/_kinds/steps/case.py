@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from pytest_flowbudget._kinds.steps.judge import JudgedRun, JudgedScenario
 from pytest_flowbudget._kinds.steps.record import RunRecord
-from pytest_flowbudget._kinds.steps.scenario import Run, Scenario
+from pytest_flowbudget._kinds.steps.scenario import FlowRun, Scenario
 from pytest_flowbudget._kinds.steps.subject import Subject
 from pytest_flowbudget._rules.days import DAY_MS
 from pytest_flowbudget._rules.finding import Finding, Symptom
@@ -46,7 +46,7 @@ class Case:
         )
 
     @property
-    def run(self) -> Run:
+    def run(self) -> FlowRun:
         return self.scenario.runs[-1]
 
     @property
@@ -54,15 +54,33 @@ class Case:
         return self.run.limit is not None and self.run.limit.window == "day"
 
     @property
+    def stopped_early(self) -> bool:
+        return self.finding.symptom is Symptom.STOPPED_EARLY
+
+    @property
+    def follows_a_free_step(self) -> bool:
+        last = self.record.performed[: self.finding.attempts][-1:]
+        return any(not done.attempt.tokens_input + done.attempt.tokens_output for done in last)
+
+    @property
     def totals(self) -> Amounts:
         span = self.judged.totals[self.finding.attempts]
-        return span.most if self.finding.symptom is Symptom.STOPPED_EARLY else span.least
+        return span.most if self.stopped_early else span.least
 
     @property
     def margins(self) -> dict[str, int]:
         """By how much each total was above its limit."""
         limits = self.judged.boundary.amounts
         return {dimension: self.totals.of(dimension) - limits[dimension] for dimension in limits}
+
+    @property
+    def boundary_dimensions(self) -> list[str]:
+        """Those in which one unit made the difference between going on and stopping."""
+        if self.stopped_early:
+            return [dimension for dimension, margin in self.margins.items() if margin == 0]
+        crossed = [dimension for dimension, margin in self.margins.items() if margin > 0]
+        by_one_unit = all(self.margins[each] == self.subject.design.unit(each) for each in crossed)
+        return crossed if by_one_unit else []
 
     def day_of(self, at_ms: int) -> Hashable:
         """By the implementation's own meaning of a day."""

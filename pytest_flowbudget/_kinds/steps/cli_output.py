@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
-class Tokens(NamedTuple):
+class CliTokens(NamedTuple):
     """`fresh` is the input that no cache served or stored."""
 
     fresh: int
@@ -19,7 +19,7 @@ def writes_to_cache(model: str) -> bool:
     return model.startswith("claude")
 
 
-def claude_result(by_model: Mapping[str, Tokens], *, ok: bool = True) -> dict[str, Any]:
+def claude_result(by_model: Mapping[str, CliTokens], *, ok: bool = True) -> dict[str, Any]:
     """The first model is the main loop's, and the only one that `usage` covers."""
     return {
         "type": "result",
@@ -41,7 +41,7 @@ def claude_result(by_model: Mapping[str, Tokens], *, ok: bool = True) -> dict[st
     }
 
 
-def claude_stream(by_model: Mapping[str, Tokens], *, blocks: int = 1) -> str:
+def claude_stream(by_model: Mapping[str, CliTokens], *, blocks: int = 1) -> str:
     """Each content block repeats its message's usage, with an early count of the output."""
     model, tokens = next(iter(by_model.items()))
     message = {
@@ -58,7 +58,7 @@ def claude_stream(by_model: Mapping[str, Tokens], *, blocks: int = 1) -> str:
     )
 
 
-def codex_stream(tokens: Tokens, *items: Mapping[str, Any], reasoning: int = 0) -> str:
+def codex_stream(tokens: CliTokens, *items: Mapping[str, Any], reasoning: int = 0) -> str:
     usage = {
         "input_tokens": tokens.fresh + tokens.cache_read + tokens.cache_write,
         "cached_input_tokens": tokens.cache_read,
@@ -79,7 +79,7 @@ def json_lines(*events: Mapping[str, Any]) -> str:
     return "".join(f"{json.dumps(event)}\n" for event in events)
 
 
-def _anthropic_usage(tokens: Tokens) -> dict[str, int]:
+def _anthropic_usage(tokens: CliTokens) -> dict[str, int]:
     return {
         "input_tokens": tokens.fresh,
         "cache_creation_input_tokens": tokens.cache_write,

@@ -2,19 +2,20 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pytest_flowbudget._harness.context import GiveUp, Replay, Settings
 from pytest_flowbudget._harness.sandbox import Sandbox
-from pytest_flowbudget._kinds.steps.blame import blame, blame_hang
 from pytest_flowbudget._kinds.steps.builder import ScenarioBuilder
 from pytest_flowbudget._kinds.steps.case import Case
+from pytest_flowbudget._kinds.steps.diagnosis import Diagnosis, diagnose, diagnose_hang
+from pytest_flowbudget._kinds.steps.failure_text import chart, failure_text
 from pytest_flowbudget._kinds.steps.judge import JudgedScenario
-from pytest_flowbudget._kinds.steps.runner import ScenarioRunner
-from pytest_flowbudget._kinds.steps.scenario import Run, Scenario
+from pytest_flowbudget._kinds.steps.player import ScenarioPlayer
+from pytest_flowbudget._kinds.steps.scenario import FlowRun, Scenario
 from pytest_flowbudget._kinds.steps.scenario_json import to_json
-from pytest_flowbudget._kinds.steps.shrinking import smallest_case
-from pytest_flowbudget._kinds.steps.story import chart, story
+from pytest_flowbudget._kinds.steps.shrinking import smallest
 from pytest_flowbudget._values.errors import NoVerdict
 from pytest_flowbudget._values.failure import Failure
 
@@ -22,13 +23,13 @@ _MOST_CASES = 4
 
 
 class StepContext(ScenarioBuilder):
-    def __init__(self, sandbox: Sandbox, settings: Settings, runner: ScenarioRunner) -> None:
-        super().__init__(sandbox, settings, runner.subject)
-        self._runner = runner
+    def __init__(self, sandbox: Sandbox, settings: Settings, player: ScenarioPlayer) -> None:
+        super().__init__(sandbox, settings, player.subject)
+        self._player = player
 
     def play(
         self,
-        *runs: Run,
+        *runs: FlowRun,
         attempts: int | Sequence[int] | None = None,
         ends: str | None = None,
         **options: Any,
@@ -43,32 +44,32 @@ class StepContext(ScenarioBuilder):
 
     def examine(self, scenario: Scenario) -> JudgedScenario:
         key, passed = repr(scenario), self.subject.passed
-        result = passed.get(key) or self._runner.play(scenario)
+        result = passed.get(key) or self._player.play(scenario)
         self.observed()
         if not result.findings:
             passed[key] = result
-        if result.is_costly:
+        if result.hung_or_exited:
             self._end_at_a_hang(Case(self.subject, result, result.findings[-1]))
-        for case in self._runner.cases(result)[:_MOST_CASES]:
+        for case in self._player.cases(result)[:_MOST_CASES]:
             self._report(case)
         return result
 
     def _report(self, case: Case) -> None:
         symptom = (case.finding.requirement,)
-        if not self.repeats(symptom, lambda: self._runner.shows_again(case)):
+        if not self.repeats(symptom, lambda: self._player.shows_again(case)):
             if not self._has_found(*symptom):
-                self.failures.append(_failure(symptom, case, repeats=False))
+                self.failures.append(replace(_failure(Diagnosis(symptom, case)), repeats=False))
             return
-        found = blame(self._runner, case)
+        found = diagnose(self._player, case)
         if not self._has_found(*found.requirements):
-            shown = smallest_case(self._runner, found) if self.settings.shrink else case
-            self.failures.append(_failure(found.requirements, shown))
+            shown = smallest(self._player, found) if self.settings.shrink else found
+            self.failures.append(_failure(shown))
 
     def _end_at_a_hang(self, case: Case) -> None:
-        if requirements := blame_hang(self._runner, case):
-            self.failures.append(_failure(requirements, case))
+        if found := diagnose_hang(self._player, case):
+            self.failures.append(_failure(found))
             raise GiveUp
-        raise NoVerdict(story(case), to_json(case.scenario))
+        raise NoVerdict(failure_text(case), to_json(case.scenario))
 
     def replay(self, scenario: Scenario) -> Replay:
         records = self.examine(scenario).records
@@ -78,12 +79,12 @@ class StepContext(ScenarioBuilder):
             [f"refused at preflight: {json.dumps(refusal, default=str)}" for refusal in refusals],
         )
 
-    def draw(self, strategy: str, share: float = 1) -> list[Any]:
+    def draw(self, strategy: str, fraction: float) -> list[Any]:
         """Examples from the strategy of this name, sized for the implementation."""
         from pytest_flowbudget._kinds.steps import strategies  # Hypothesis is slow to import.
 
-        profile = strategies.Profile.of(self.subject)
-        return self._draw(getattr(strategies, strategy), profile, share)
+        profile = strategies.StepProfile.of(self.subject)
+        return self._draw(getattr(strategies, strategy), profile, fraction)
 
     def require_totals(self, result: JudgedScenario, dimension: str) -> None:
         """End the check as not tested, if the implementation's records leave this dimension out."""
@@ -103,5 +104,6 @@ class StepContext(ScenarioBuilder):
         assert ends is None or ends in endings, f"the rules accepted {endings}"
 
 
-def _failure(requirements: tuple[str, ...], case: Case, *, repeats: bool = True) -> Failure:
-    return Failure(requirements, story(case), to_json(case.scenario), chart(case), repeats=repeats)
+def _failure(found: Diagnosis) -> Failure:
+    text = f"{failure_text(found.case)}\n{found.evidence}".rstrip()
+    return Failure(found.requirements, text, to_json(found.case.scenario), chart(found.case))

@@ -24,6 +24,10 @@ class Design:
         """The least by which two limits can differ."""
         return self.dollar_step if dimension == "dollars" else 1
 
+    def headroom(self, dimension: str) -> int:
+        """How far above a total a limit must be, for a run to go on at that total."""
+        return self.unit(dimension) if self.stops_at_limit else 0
+
     def departures(self) -> Iterator[str]:
         if self.day_window != "local":
             yield _DAYS[self.day_window]

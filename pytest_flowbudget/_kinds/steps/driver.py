@@ -10,14 +10,14 @@ from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._kinds.steps.record import RunRecord
 from pytest_flowbudget._kinds.steps.scenario import Scenario
 from pytest_flowbudget._kinds.steps.subject import Subject
-from pytest_flowbudget._kinds.steps.world import World, WorldState
+from pytest_flowbudget._kinds.steps.world import ScenarioWorld, WorldState
 from pytest_flowbudget._values.errors import Crash
 from pytest_flowbudget._values.text import brief
 
 _QUARTER_HOUR_S = 900
 
 
-class Life:
+class EngineProcess:
     """The implementation from one restart to the next."""
 
     def __init__(self, state: WorldState, call: Caller) -> None:
@@ -25,7 +25,7 @@ class Life:
         self.implementation = state.subject.implementation
         self._exits = contextlib.ExitStack()
 
-    def __enter__(self) -> "Life":
+    def __enter__(self) -> "EngineProcess":
         self._exits.__enter__()
         return self
 
@@ -45,7 +45,7 @@ class Life:
 
 
 # Takes the implementation through one run, and adds what it claims to the record.
-Drive = Callable[[Life, RunRecord], None]
+Drive = Callable[[EngineProcess, RunRecord], None]
 
 
 def observe(
@@ -64,15 +64,19 @@ def observe(
 def perform_runs(state: WorldState, drive: Drive, scenario: Scenario) -> list[RunRecord]:
     records: list[RunRecord] = []
     try:
-        with contextlib.closing(state), state.sandbox.scenario() as call, Life(state, call) as life:
+        with (
+            contextlib.closing(state),
+            state.sandbox.scenario() as call,
+            EngineProcess(state, call) as process,
+        ):
             for run in scenario.runs:
                 records.append(RunRecord(run))
                 state.begin(records[-1])
                 if len(records) == 1:
-                    life.begin()
+                    process.begin()
                 elif run.restart or state.was_killed:
-                    life.restart()
-                drive(life, records[-1])
+                    process.restart()
+                drive(process, records[-1])
                 state.live.end()
     except Crash as crash:
         if not records:
@@ -85,7 +89,7 @@ def perform_runs(state: WorldState, drive: Drive, scenario: Scenario) -> list[Ru
 
 
 @contextlib.contextmanager
-def _lifetime(implementation: Implementation, call: Caller, world: World) -> Iterator[None]:
+def _lifetime(implementation: Implementation, call: Caller, world: ScenarioWorld) -> Iterator[None]:
     lifetime = implementation.member("lifetime")
     manager = call(lifetime, world) if lifetime else contextlib.nullcontext()
     if not is_context_manager(manager):

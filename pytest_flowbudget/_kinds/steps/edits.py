@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pytest_flowbudget._kinds.steps.case import Case
 from pytest_flowbudget._kinds.steps.record import Performed
-from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Scenario, Step
+from pytest_flowbudget._kinds.steps.scenario import FlowRun, Scenario, Step, StepAttempt
 from pytest_flowbudget._values.amounts import Amounts, Limit
 
 Scenarios = Iterator[Scenario]
@@ -28,7 +28,7 @@ def with_limit(
 
 def with_steps(case: Case, edit: StepEdit) -> Scenarios:
     """The steps edited and the limits as they were. A run with no step left is dropped."""
-    runs: list[Run] = []
+    runs: list[FlowRun] = []
     restart = False
     for index, run in enumerate(case.scenario.runs):
         edited = {step.id: edit(index, step) for step in run.steps}
@@ -62,15 +62,15 @@ def with_steps_and_same_margins(
             yield from with_limit(case, moved.moved(but or {}), scenario)
 
 
-def each_run(case: Case, edit: Callable[[Run], Run]) -> Scenarios:
+def each_run(case: Case, edit: Callable[[FlowRun], FlowRun]) -> Scenarios:
     yield case.scenario.with_runs(map(edit, case.scenario.runs))
 
 
-def succeeding(step: Step, attempt: Attempt) -> Step:
+def succeeding(step: Step, attempt: StepAttempt) -> Step:
     return replace(step, retries=0, attempts=(replace(attempt, ok=True),))
 
 
-def each_attempt(change: Callable[[Attempt], Attempt]) -> Callable[[int, Step], Step]:
+def each_attempt(change: Callable[[StepAttempt], StepAttempt]) -> Callable[[int, Step], Step]:
     return lambda _, step: replace(step, attempts=tuple(map(change, step.attempts)))
 
 
@@ -91,7 +91,7 @@ def counted_attempts(case: Case) -> Iterator[tuple[int, Performed]]:
                     yield index, done
 
 
-def _moved_kill(run: Run, kill_at: int, edited: dict[str, Step | None]) -> int:
+def _moved_kill(run: FlowRun, kill_at: int, edited: dict[str, Step | None]) -> int:
     earlier = [step.id for step, _ in run.plan()[: kill_at - 1]]
     kept = (
         min(earlier.count(step_id), len(step.plan())) for step_id, step in edited.items() if step

@@ -14,11 +14,11 @@ from pytest_flowbudget._rules.events import (
     RunResumed,
     UsageReported,
 )
-from pytest_flowbudget._rules.finding import LAPSES, Finding, Symptom
+from pytest_flowbudget._rules.finding import ADVISORIES, Finding, Symptom
 from pytest_flowbudget._rules.gate import Gate
 from pytest_flowbudget._rules.preflight import Preflight
 from pytest_flowbudget._rules.turns import Turns
-from pytest_flowbudget._values.amounts import Span
+from pytest_flowbudget._values.amounts import CostRange
 from pytest_flowbudget._values.errors import Crash
 from pytest_flowbudget._values.headers import LEFT_OPEN
 
@@ -38,8 +38,8 @@ class JudgedRun:
             run.header, scenario.models_used(run), scenario.models_named(run), subject.prices
         )
         self.is_left_open = run.flaw == LEFT_OPEN or scenario.lacks_a_model(run)
-        self.costs: list[Span] = []
-        self.totals = [self.gate.window.span()]
+        self.costs: list[CostRange] = []
+        self.totals = [self.gate.window.cost_range()]
         self._at_starts: list[Finding] = []
         was_killed, first_day = False, self.gate.window.day
         for event in events:
@@ -52,16 +52,16 @@ class JudgedRun:
                 self.gate.used(event)
                 self.turns.used(event)
                 self.costs.append(event.cost)
-                self.totals.append(self.gate.window.span())
+                self.totals.append(self.gate.window.cost_range())
             elif isinstance(event, RunKilled):
                 self.gate.killed()
                 self.turns.killed()
-                self.totals[-1], was_killed = self.gate.window.span(), True
+                self.totals[-1], was_killed = self.gate.window.cost_range(), True
             elif isinstance(event, RunResumed):
                 self.gate.resumed(event)
                 if not was_killed:
                     self.turns.parked()
-                self.totals[-1], was_killed = self.gate.window.span(), False
+                self.totals[-1], was_killed = self.gate.window.cost_range(), False
         self.is_on_one_day = not self.gate.window.is_by_day or self.gate.window.day is first_day
         for event in record.claimed:
             self.preflight.note_claimed(event)
@@ -90,7 +90,7 @@ class JudgedRun:
         findings = []
         for finding in self._at_starts:
             findings.append(self._skipped(finding))
-            if finding.symptom not in LAPSES:
+            if finding.symptom not in ADVISORIES:
                 # A gate that lets everything through also lets a first step or a retry through.
                 overran = finding.symptom is Symptom.OVERRAN
                 return [*secondary(findings[:-1], overran), findings[-1]], False
@@ -103,13 +103,13 @@ class JudgedRun:
         if finding.symptom is not Symptom.OUT_OF_TURN or finding.requirement != "journal.order":
             return finding
         ran = (done.step.id for done in self.record.performed)
-        is_skipped = finding.part and finding.part not in ran
+        is_skipped = finding.due and finding.due not in ran
         return replace(finding, requirement="gate.under") if is_skipped else finding
 
     def crash_finding(self, crash: Crash) -> Finding:
         run, attempts = self.record.run, len(self.record.performed)
         if due := run.flaw or self.preflight.due:
-            return Finding(due, Symptom.PLAIN, crash.story, attempts, part="crash")
+            return Finding(due, Symptom.PLAIN, crash.story, attempts)
         if not run.limit:
             requirement = "spend.ungated"
         elif self.must_stop(attempts):
@@ -134,7 +134,7 @@ class JudgedScenario:
         return [judged.record for judged in self.runs]
 
     @property
-    def is_costly(self) -> bool:
+    def hung_or_exited(self) -> bool:
         """It hung or exited, so it would cost much to play again."""
         return any(record.crash and record.crash.costly for record in self.records)
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 from pytest_flowbudget._kinds.steps.clock import Clock
 from pytest_flowbudget._kinds.steps.record import Performed, RunRecord
-from pytest_flowbudget._kinds.steps.scenario import Attempt, Scenario, Step
+from pytest_flowbudget._kinds.steps.scenario import Scenario, Step, StepAttempt
 from pytest_flowbudget._kinds.steps.subject import Subject
 from pytest_flowbudget._rules.events import AttemptStarted, RunKilled, RunResumed, UsageReported
 from pytest_flowbudget._rules.turns import Turns
-from pytest_flowbudget._values.amounts import Amounts, Span
+from pytest_flowbudget._values.amounts import Amounts, CostRange
 
 # What an engine that reads the real clock may add to an attempt.
 _REAL_CLOCK_SLACK_MS = 50
@@ -125,7 +125,7 @@ class LiveRun:
         pace, flying = self._subject.pace, {flight.step.id for flight in self._flights}
         waited_s = time.monotonic() - self._changed_at
         if all(step in flying for step in self._turns.ready(waits=False)):
-            return pace.for_a_booking_s() * self._last_was_a_release - waited_s
+            return pace.for_a_booking_s() - waited_s if self._last_was_a_release else 0
         is_over = self._run.limit is not None and self._run.limit.crossed_by(self._total)
         has_failed = self._turns.outlook().endings == ["step_failed"]
         is_expected = not is_over and not has_failed and len(flying) < _ENOUGH_IN_FLIGHT
@@ -172,7 +172,7 @@ class LiveRun:
         self.record.seen.append(RunKilled())
         self.is_dead = True
 
-    def _performed(self, flight: _Flight, attempt: Attempt) -> Performed:
+    def _performed(self, flight: _Flight, attempt: StepAttempt) -> Performed:
         model, now_ms = self._scenario.model_of(self._run, flight.step), self._clock.now_ms()
         return Performed(flight.step, flight.number, attempt, model, flight.start_ms, now_ms)
 
@@ -180,7 +180,7 @@ class LiveRun:
         """`alone_ms` is the part of its time that no attempt released before it has covered."""
         attempt, step = done.attempt, done.step
         least, most = self._subject.cost(attempt, done.model)
-        cost = Span(least._replace(wallclock_ms=alone_ms), most)
+        cost = CostRange(least._replace(wallclock_ms=alone_ms), most)
         times_ms = (attempt.wallclock_ms, attempt.wallclock_ms)
         will_retry = not attempt.ok and done.number <= step.retries
         event = UsageReported(
@@ -209,7 +209,7 @@ class LiveRun:
                     longest_ms = self._latest_end_ms(index) - self._earliest_start_ms(event.step)
                 longest_ms = max(longest_ms, event.times_ms[1])
                 event.times_ms = (event.times_ms[0], _ANY_TIME_MS if is_real else longest_ms)
-                event.cost = Span(
+                event.cost = CostRange(
                     event.cost.least, event.cost.most._replace(wallclock_ms=longest_ms)
                 )
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Step
+from pytest_flowbudget._kinds.steps.scenario import FlowRun, Step, StepAttempt
 from pytest_flowbudget._rules.events import Event, Refused, RunEnded, TotalsReported
 from pytest_flowbudget._values.errors import Crash
 
@@ -13,7 +13,7 @@ class Performed(NamedTuple):
 
     step: Step
     number: int
-    attempt: Attempt
+    attempt: StepAttempt
     model: str | None
     start_ms: int
     end_ms: int
@@ -22,7 +22,7 @@ class Performed(NamedTuple):
 
 @dataclass
 class RunRecord:
-    run: Run
+    run: FlowRun
     seen: list[Event] = field(default_factory=list)
     claimed: list[Event] = field(default_factory=list)
     # One for each `UsageReported` that was seen.
@@ -39,6 +39,10 @@ class RunRecord:
     can_be_asked: bool = True
     relented: bool = False
     how_it_refused: str = ""
+
+    @property
+    def end_ms(self) -> int:
+        return self.performed[-1].end_ms if self.performed else self.start_ms
 
     @property
     def ending(self) -> RunEnded:

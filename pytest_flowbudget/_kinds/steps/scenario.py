@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pytest_flowbudget._rules.turns import PlannedStep
-from pytest_flowbudget._values.amounts import Amounts, Limit, Span
+from pytest_flowbudget._values.amounts import Amounts, CostRange, Limit
 from pytest_flowbudget._values.headers import (
     HEADER_KEYS,
     NO_HEADER,
@@ -20,10 +20,11 @@ from pytest_flowbudget._values.prices import PriceTable
 
 STEP_TYPES = ("llm", "agent", "deterministic")
 USUAL_IDLE_MS = 3_600_000
+OUT_OF_REACH = Limit(10**15, 10**15, 10**12)
 
 
 @dataclass(frozen=True)
-class Attempt:
+class StepAttempt:
     ok: bool = True
     tokens_input: int = 0
     tokens_output: int = 0
@@ -36,13 +37,13 @@ class Attempt:
     def is_cached(self) -> bool:
         return bool(self.tokens_cache_read or self.tokens_cache_write)
 
-    def cost(self, model: str | None, prices: PriceTable) -> Span:
+    def cost(self, model: str | None, prices: PriceTable) -> CostRange:
         tokens = (self.tokens_input, self.tokens_output)
         floor = ceiling = 0
         if model and model in prices:
             cached = (self.tokens_cache_read, self.tokens_cache_write)
             floor, ceiling = prices.cost_microdollars(model, *tokens, *cached)
-        return Span(
+        return CostRange(
             Amounts(*tokens, floor, self.wallclock_ms), Amounts(*tokens, ceiling, self.wallclock_ms)
         )
 
@@ -53,7 +54,7 @@ class Step:
     type: str = "llm"
     model: str | None = None
     retries: int = 0
-    attempts: tuple[Attempt, ...] = (Attempt(),)
+    attempts: tuple[StepAttempt, ...] = (StepAttempt(),)
     # With `None`, it needs the step before.
     needs: tuple[str, ...] | None = None
 
@@ -61,14 +62,14 @@ class Step:
     def uses_a_model(self) -> bool:
         return self.type not in ("deterministic", "wait")
 
-    def attempt(self, number: int) -> Attempt:
+    def attempt(self, number: int) -> StepAttempt:
         """Counting from 1. The last one repeats. A deterministic step uses no tokens."""
         attempt = self.attempts[min(number, len(self.attempts)) - 1]
         if not self.uses_a_model:
-            return Attempt(attempt.ok, wallclock_ms=attempt.wallclock_ms)
+            return StepAttempt(attempt.ok, wallclock_ms=attempt.wallclock_ms)
         return attempt
 
-    def plan(self) -> list[Attempt]:
+    def plan(self) -> list[StepAttempt]:
         """The attempts that it takes if nothing stops it."""
         if self.type == "wait":
             return []
@@ -79,7 +80,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Run:
+class FlowRun:
     """`header` is what a flow is given; `limit` is what it means, and what a guard is given."""
 
     steps: tuple[Step, ...]
@@ -113,15 +114,15 @@ class Run:
     def header_requirement(self) -> str:
         return header_requirement(self.header)
 
-    def with_header(self, header: Any) -> Run:
+    def with_header(self, header: Any) -> FlowRun:
         return replace(self, header=header, limit=read_header(header).limit)
 
-    def with_limit(self, limit: Limit, *, shorthand: bool | None = None) -> Run:
+    def with_limit(self, limit: Limit, *, shorthand: bool | None = None) -> FlowRun:
         """Under another limit, spelt in the same form unless one is asked for."""
         shorthand = not isinstance(self.header, dict) if shorthand is None else shorthand
         return replace(self, header=spell(limit, shorthand=shorthand), limit=limit)
 
-    def with_steps(self, steps: Iterable[Step]) -> Run:
+    def with_steps(self, steps: Iterable[Step]) -> FlowRun:
         """With these steps, named s1, s2 and so on. A need of a step that is gone is dropped."""
         given = list(steps)
         ids = [f"s{number}" for number in range(1, len(given) + 1)]
@@ -155,9 +156,9 @@ class Run:
 
         return {id: tuple(through(step.needs)) for id, step in planned.items()}
 
-    def plan(self) -> list[tuple[Step, Attempt]]:
+    def plan(self) -> list[tuple[Step, StepAttempt]]:
         """Every attempt that it makes, one step at a time, if no limit stops it."""
-        plan: list[tuple[Step, Attempt]] = []
+        plan: list[tuple[Step, StepAttempt]] = []
         for step in self.steps:
             plan += [(step, attempt) for attempt in step.plan()]
             if plan and not plan[-1][1].ok:
@@ -182,30 +183,30 @@ class Run:
 
 @dataclass(frozen=True)
 class Scenario:
-    runs: tuple[Run, ...]
+    runs: tuple[FlowRun, ...]
     zone: str = "UTC"
     default_model: str | None = None
 
-    def with_runs(self, runs: Iterable[Run]) -> Scenario:
+    def with_runs(self, runs: Iterable[FlowRun]) -> Scenario:
         return replace(self, runs=tuple(runs))
 
-    def model_of(self, run: Run, step: Step) -> str | None:
+    def model_of(self, run: FlowRun, step: Step) -> str | None:
         if not step.uses_a_model:
             return None
         return next((m for m in (step.model, run.model, self.default_model) if m is not None), None)
 
-    def models_used(self, run: Run) -> list[str]:
+    def models_used(self, run: FlowRun) -> list[str]:
         models = dict.fromkeys(self.model_of(run, step) for step in run.steps)
         return [model for model in models if model is not None]
 
-    def models_named(self, run: Run) -> set[str]:
+    def models_named(self, run: FlowRun) -> set[str]:
         named = (run.model, self.default_model, *(step.model for step in run.steps))
         return {model for model in named if model is not None}
 
-    def lacks_a_model(self, run: Run) -> bool:
+    def lacks_a_model(self, run: FlowRun) -> bool:
         return any(step.uses_a_model and self.model_of(run, step) is None for step in run.steps)
 
-    def unpriced_models(self, run: Run, prices: PriceTable) -> list[str]:
+    def unpriced_models(self, run: FlowRun, prices: PriceTable) -> list[str]:
         return [model for model in self.models_used(run) if model not in prices]
 
     def features(self, prices: PriceTable) -> set[str]:

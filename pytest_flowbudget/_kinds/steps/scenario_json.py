@@ -4,7 +4,13 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
-from pytest_flowbudget._kinds.steps.scenario import USUAL_IDLE_MS, Attempt, Run, Scenario, Step
+from pytest_flowbudget._kinds.steps.scenario import (
+    USUAL_IDLE_MS,
+    FlowRun,
+    Scenario,
+    Step,
+    StepAttempt,
+)
 from pytest_flowbudget._rules.spend import CACHE_FIELDS
 from pytest_flowbudget._values.amounts import Limit
 from pytest_flowbudget._values.calendar import checked_zone, epoch_ms, local_time
@@ -18,7 +24,7 @@ AMOUNTS = ("tokens_input", "tokens_output", "wallclock_ms", *CACHE_FIELDS)
 
 def to_json(scenario: Scenario) -> _Json:
     return _given(
-        version=2 if any(map(_needs_format_2, scenario.runs)) else 1,
+        version=2,
         kind="flow",
         zone=scenario.zone,
         default_model=scenario.default_model,
@@ -33,13 +39,7 @@ def from_json(document: _Json) -> Scenario:
     return Scenario(runs, zone, document.get("default_model"))
 
 
-def _needs_format_2(run: Run) -> bool:
-    """Whatever the first format can say is written in it, so that any release can replay it."""
-    is_cached = any(attempt.is_cached for step in run.steps for attempt in step.attempts)
-    return run.is_parallel or run.is_resumed or is_cached
-
-
-def _run_to_json(run: Run, zone: str) -> _Json:
+def _run_to_json(run: FlowRun, zone: str) -> _Json:
     flow, limit = run.flow(), None
     if run.header is not NO_HEADER:
         flow["budget"] = _each_value(tag_number, run.header)
@@ -64,11 +64,11 @@ def _run_to_json(run: Run, zone: str) -> _Json:
     )
 
 
-def _attempt_to_json(attempt: Attempt) -> _Json:
+def _attempt_to_json(attempt: StepAttempt) -> _Json:
     return {name: n for name, n in asdict(attempt).items() if n or name not in CACHE_FIELDS}
 
 
-def _run_from_json(document: _Json, zone: str) -> Run:
+def _run_from_json(document: _Json, zone: str) -> FlowRun:
     flow, usage = document["flow"], document.get("usage", {})
     ids = [step["id"] for step in flow["steps"]]
     if len(set(ids)) < len(ids):
@@ -80,7 +80,7 @@ def _run_from_json(document: _Json, zone: str) -> Run:
     for position, step in enumerate(flow["steps"]):
         for stranger in set(step.get("needs", ())).difference(ids[:position]):
             raise ValueError(f"a step needs {stranger!r}, which is no earlier step of the flow")
-    run = Run(
+    run = FlowRun(
         tuple(_step_from_json(step, usage.get(step["id"], [{}])) for step in flow["steps"]),
         name=flow["name"],
         model=flow.get("model"),
@@ -110,8 +110,8 @@ def _step_from_json(step: _Json, attempts: list[_Json]) -> Step:
     return Step(step["id"], step["type"], step.get("model"), retries, made, needs)
 
 
-def attempt_from_json(fields: _Json) -> Attempt:
-    attempt = Attempt(fields.get("ok", True), *(int(fields.get(name, 0)) for name in AMOUNTS))
+def attempt_from_json(fields: _Json) -> StepAttempt:
+    attempt = StepAttempt(fields.get("ok", True), *(int(fields.get(name, 0)) for name in AMOUNTS))
     if attempt.tokens_cache_read + attempt.tokens_cache_write > attempt.tokens_input:
         raise ValueError("cached tokens are part of 'tokens_input', and cannot be more than it")
     return attempt

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from pytest_flowbudget._harness.shrinking import cuts, shrink
 from pytest_flowbudget._kinds.steps import edits
-from pytest_flowbudget._kinds.steps.blame import Blame, blame
 from pytest_flowbudget._kinds.steps.case import Case
-from pytest_flowbudget._kinds.steps.runner import ScenarioRunner
+from pytest_flowbudget._kinds.steps.diagnosis import Diagnosis, diagnose
+from pytest_flowbudget._kinds.steps.player import ScenarioPlayer
 from pytest_flowbudget._kinds.steps.scenario import Scenario, Step
 
 # For all the failures of one requirement. The summary shows the smallest of them.
@@ -17,27 +17,25 @@ _MOST_SECONDS = 30
 _FAR = 100_000_000  # $100, which reads better than the limit that an experiment put out of reach.
 
 
-def smallest_case(runner: ScenarioRunner, found: Blame) -> Case:
+def smallest(player: ScenarioPlayer, found: Diagnosis) -> Diagnosis:
     """The name is settled by now, so a slow implementation may be given a larger scenario."""
-    spent_s, started = runner.subject.shrinking_s.get(found.requirements, 0), time.monotonic()
+    spent_s, started = player.subject.shrinking_s.get(found.requirements, 0), time.monotonic()
 
-    def still_failing(scenario: Scenario) -> Case | None:
+    def simpler(diagnosis: Diagnosis) -> Iterator[Scenario]:
+        return (each for each in _candidates(diagnosis.case) if each != diagnosis.case.scenario)
+
+    def still_failing(scenario: Scenario) -> Diagnosis | None:
         has_time = spent_s + time.monotonic() - started < _MOST_SECONDS
-        result = runner.experiment(scenario) if has_time else None
-        case = result and runner.case_like(result, found.case.finding)
-        if case and not case.finding.is_secondary:
-            return case if blame(runner, case).requirements == found.requirements else None
-        return None
+        result = player.experiment(scenario) if has_time else None
+        case = result and player.case_like(result, found.case.finding)
+        if not case or case.finding.is_secondary:
+            return None
+        again = diagnose(player, case)
+        return again._replace(case=case) if again.requirements == found.requirements else None
 
-    smallest = shrink(found.case, _simpler, still_failing)
-    runner.subject.shrinking_s[found.requirements] = spent_s + time.monotonic() - started
-    return smallest
-
-
-def _simpler(case: Case) -> Iterator[Scenario]:
-    for scenario in _candidates(case):
-        if scenario != case.scenario:
-            yield scenario
+    shrunk = shrink(found, simpler, still_failing)
+    player.subject.shrinking_s[found.requirements] = spent_s + time.monotonic() - started
+    return shrunk
 
 
 def _candidates(case: Case) -> Iterator[Scenario]:
@@ -67,8 +65,13 @@ def _step_edits(case: Case) -> Iterator[edits.StepEdit]:
         yield functools.partial(_without, [place for place in places if place[0] in cut])
     for cut in cuts(len(places)):
         yield functools.partial(_without, [places[position] for position in cut])
-    grain = case.subject.grain
-    for plainer in (_one_attempt, _one_retry_fewer, _as_llm, functools.partial(_rounder, grain)):
+    token_step = case.subject.token_step
+    for plainer in (
+        _one_attempt,
+        _one_retry_fewer,
+        _as_llm,
+        functools.partial(_rounder, token_step),
+    ):
         yield functools.partial(_changing, plainer, places)
         for place in places if len(places) > 1 else ():
             yield functools.partial(_changing, plainer, [place])
@@ -97,7 +100,7 @@ def _as_llm(step: Step) -> Step:
     return replace(step, type="llm") if step.type == "agent" else step
 
 
-def _rounder(grain: int, step: Step) -> Step:
+def _rounder(token_step: int, step: Step) -> Step:
     def rounded(amount: int, unit: int = 1) -> int:
         digits = str(amount // unit)
         return int(digits[0].ljust(len(digits), "0")) * unit or amount
@@ -105,8 +108,8 @@ def _rounder(grain: int, step: Step) -> Step:
     attempts = (
         replace(
             a,
-            tokens_input=a.tokens_input if a.is_cached else rounded(a.tokens_input, grain),
-            tokens_output=rounded(a.tokens_output, grain),
+            tokens_input=a.tokens_input if a.is_cached else rounded(a.tokens_input, token_step),
+            tokens_output=rounded(a.tokens_output, token_step),
             wallclock_ms=rounded(a.wallclock_ms),
         )
         for a in step.attempts

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 
 from pytest_flowbudget._kinds.steps.cli_output import (
-    Tokens,
+    CliTokens,
     claude_result,
     codex_stream,
     json_lines,
@@ -62,7 +62,7 @@ class StepServer:
 def _output(done: Performed) -> str:
     attempt = done.attempt
     cached = (attempt.tokens_cache_read, attempt.tokens_cache_write)
-    tokens = Tokens(attempt.tokens_input - sum(cached), attempt.tokens_output, *cached)
+    tokens = CliTokens(attempt.tokens_input - sum(cached), attempt.tokens_output, *cached)
     if done.model is None:
         return ""
     if done.model.startswith("claude"):

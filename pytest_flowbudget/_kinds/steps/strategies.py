@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from pytest_flowbudget._kinds.steps.cli_output import writes_to_cache
 from pytest_flowbudget._kinds.steps.design import Design
-from pytest_flowbudget._kinds.steps.scenario import STEP_TYPES, Attempt, Run, Scenario, Step
+from pytest_flowbudget._kinds.steps.scenario import STEP_TYPES, FlowRun, Scenario, Step, StepAttempt
 from pytest_flowbudget._kinds.steps.subject import Subject
 from pytest_flowbudget._values.amounts import DIMENSIONS, Amounts, Limit, decimal_text
 from pytest_flowbudget._values.calendar import epoch_ms
@@ -46,22 +46,27 @@ _MINUTES = (720, -720, -30, -0.02, 0, 15, 330, 480, 900, 1020, 1410, 1439.98, 14
 
 
 @dataclass(frozen=True)
-class Profile:
+class StepProfile:
     """All that generation knows of an implementation."""
 
     unsupported: frozenset[str] = frozenset()
     step_types: tuple[str, ...] = STEP_TYPES
     reads_headers: bool = True
     design: Design = Design()
-    grain: int = 1
+    token_step: int = 1
     price_rows: tuple[tuple[str, tuple[Decimal, Decimal]], ...] = tuple(STANDARD_PRICES.items())
 
     @classmethod
-    def of(cls, subject: Subject) -> Profile:
+    def of(cls, subject: Subject) -> StepProfile:
         lacking = subject.implementation.unsupported | subject.implementation.unclaimed
         rows = tuple(subject.prices.prices.items())
         return cls(
-            lacking, subject.step_types, subject.reads_headers, subject.design, subject.grain, rows
+            lacking,
+            subject.step_types,
+            subject.reads_headers,
+            subject.design,
+            subject.token_step,
+            rows,
         )
 
     @functools.cached_property
@@ -87,7 +92,7 @@ def usages() -> st.SearchStrategy[tuple[int, int]]:
     return st.tuples(st.sampled_from(_TOKENS), st.sampled_from(_TOKENS))
 
 
-def headers(profile: Profile) -> st.SearchStrategy[Any]:
+def headers(profile: StepProfile) -> st.SearchStrategy[Any]:
     values = {
         "dollars": _MICRODOLLARS.map(lambda microdollars: microdollars / 1e6),
         "tokens": _MICRODOLLARS.map(lambda number: number // 1000),
@@ -101,7 +106,9 @@ def headers(profile: Profile) -> st.SearchStrategy[Any]:
     shorthand = st.builds(
         "${}/{}".format, st.builds(_padded, _MICRODOLLARS, st.integers(0, 6)), windows
     )
-    return st.one_of([shorthand] * profile.has("dollars") + [st.one_of(objects)])
+    return (
+        st.one_of(shorthand, st.one_of(objects)) if profile.has("dollars") else st.one_of(objects)
+    )
 
 
 def _padded(microdollars: int, decimals: int) -> str:
@@ -111,7 +118,7 @@ def _padded(microdollars: int, decimals: int) -> str:
     return f"{whole}.{fraction}" if fraction else whole
 
 
-def invalid_headers(_: Profile) -> st.SearchStrategy[Any]:
+def invalid_headers(_: StepProfile) -> st.SearchStrategy[Any]:
     amounts, windows = _MICRODOLLARS.map(decimal_text), st.sampled_from(["run", "day"])
     forms = st.sampled_from(
         ["${0}", "{0}/{1}", "$/{1}", "$-{0}1/{1}", "${0}/", "${0}/{2}", "{2} ${0}/{1}"]
@@ -126,17 +133,22 @@ def invalid_headers(_: Profile) -> st.SearchStrategy[Any]:
 
 
 @functools.cache
-def _steps(profile: Profile) -> st.SearchStrategy[Step]:
+def _steps(profile: StepProfile) -> st.SearchStrategy[Step]:
     types = ["llm", "agent", *profile.step_types]
     models = [None, *profile.prices.models[:8]]
     outcomes = [outcome for outcome in _OUTCOMES if len(outcome) == 1 or profile.has("retries")]
     durations = _DURATIONS_MS if profile.has("clock") else (0,)
-    grain = profile.grain
+    token_step = profile.token_step
 
     def build(type: str, model: str | None, outcome: str, tokens: tuple[int, int], ms: int) -> Step:
         """In an outcome, F fails, S succeeds and + is a retry to spare. Attempts differ in size."""
         attempts = [
-            Attempt(letter == "S", tokens[n % 2] * grain, tokens[1 - n % 2] * grain, ms * (n + 1))
+            StepAttempt(
+                letter == "S",
+                tokens[n % 2] * token_step,
+                tokens[1 - n % 2] * token_step,
+                ms * (n + 1),
+            )
             for n, letter in enumerate(outcome.rstrip("+"))
         ]
         model = None if type == "deterministic" else model
@@ -147,12 +159,14 @@ def _steps(profile: Profile) -> st.SearchStrategy[Step]:
 
 
 @st.composite
-def _unlimited_runs(draw: st.DrawFn, profile: Profile, most_steps: int) -> Run:
+def _unlimited_runs(draw: st.DrawFn, profile: StepProfile, most_steps: int) -> FlowRun:
     steps = [draw(_steps(profile)) for _ in range(draw(st.integers(2, most_steps)))]
-    return Run((), model=draw(st.sampled_from(profile.prices.models[:8]))).with_steps(steps)
+    return FlowRun((), model=draw(st.sampled_from(profile.prices.models[:8]))).with_steps(steps)
 
 
-def _limit_near(draw: st.DrawFn, profile: Profile, runs: list[Run], dimensions: list[str]) -> Limit:
+def _limit_near(
+    draw: st.DrawFn, profile: StepProfile, runs: list[FlowRun], dimensions: list[str]
+) -> Limit:
     """On or beside one of the running totals."""
     costs = [
         attempt.cost(Scenario(()).model_of(run, step), profile.prices).least
@@ -165,15 +179,15 @@ def _limit_near(draw: st.DrawFn, profile: Profile, runs: list[Run], dimensions: 
         total = draw(st.sampled_from(totals[:99])).of(dimension)
         unit = profile.design.unit(dimension)
         offset = draw(st.sampled_from([0, -unit, unit, -(total // 7), total // 7]))
-        amounts[dimension] = max(total + offset, 0) + unit * profile.design.stops_at_limit
+        amounts[dimension] = max(total + offset, 0) + profile.design.headroom(dimension)
     return Limit().with_amounts(amounts)
 
 
 @st.composite
-def runs(draw: st.DrawFn, profile: Profile) -> Run:
+def runs(draw: st.DrawFn, profile: StepProfile) -> FlowRun:
     run = draw(_unlimited_runs(profile, 6))
     usable = [d for d in profile.dimensions if d != "wallclock" or profile.has("clock")]
-    choices = [*_subsets(usable), *([[]] * profile.reads_headers)]
+    choices = [*_subsets(usable), []] if profile.reads_headers else _subsets(usable)
     dimensions = draw(st.sampled_from(choices or [profile.dimensions]))
     if not dimensions:
         return run
@@ -182,17 +196,8 @@ def runs(draw: st.DrawFn, profile: Profile) -> Run:
     )
 
 
-@st.composite
-def unpriced_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
-    run = draw(runs(profile))
-    steps = list(run.steps)
-    unpriced = Step(type=draw(st.sampled_from(["llm", "agent"])), model="unpriced-model")
-    steps.insert(draw(st.integers(0, len(steps))), replace(unpriced, retries=steps[0].retries))
-    return Scenario((run.with_steps(steps),))
-
-
-def one_run_scenarios(profile: Profile) -> st.SearchStrategy[Scenario]:
-    def build(run: Run, times: int, by_default: bool) -> Scenario:
+def one_run_scenarios(profile: StepProfile) -> st.SearchStrategy[Scenario]:
+    def build(run: FlowRun, times: int, by_default: bool) -> Scenario:
         if by_default:
             return Scenario((replace(run, model=None),) * times, default_model=run.model)
         return Scenario((run,) * times)
@@ -201,7 +206,7 @@ def one_run_scenarios(profile: Profile) -> st.SearchStrategy[Scenario]:
 
 
 @st.composite
-def day_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
+def day_scenarios(draw: st.DrawFn, profile: StepProfile) -> Scenario:
     """Several runs around a midnight, of two flows, with restarts and kills."""
     plain = [draw(_unlimited_runs(profile, 3)) for _ in range(draw(st.integers(2, 4)))]
     dimension = "dollars" if profile.has("dollars") else "tokens"
@@ -210,14 +215,17 @@ def day_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
     zone, day = draw(st.sampled_from(_DAYS)) if profile.has("clock") else ("UTC", None)
     minutes = sorted(draw(st.sampled_from(_MINUTES)) for _ in plain)
     events = ["nothing"] * 14 + ["another flow"] * 3 + ["another limit"]
-    events += ["restart", "kill"] * profile.has("restart")
+    if profile.has("restart"):
+        events += ["restart", "kill"]
     timed = []
     for run, minute in zip(plain, minutes, strict=True):
         event = draw(st.sampled_from(events))
         moment = datetime.combine(day, time()) + timedelta(minutes=minute) if day else None
         timed.append(
             replace(
-                run.with_limit(limit.moved({dimension: 1000 * (event == "another limit")})),
+                run.with_limit(
+                    limit.moved({dimension: 1000}) if event == "another limit" else limit
+                ),
                 at_ms=epoch_ms(moment, zone) if moment else None,
                 name="other" if event == "another flow" else run.name,
                 restart=event == "restart",
@@ -228,7 +236,7 @@ def day_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
 
 
 @st.composite
-def parallel_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
+def parallel_scenarios(draw: st.DrawFn, profile: StepProfile) -> Scenario:
     """Each step needs up to two of those before it, and they are released in any order."""
     run = draw(runs(profile))
     ids = [step.id for step in run.steps]
@@ -241,26 +249,26 @@ def parallel_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
 
 
 @st.composite
-def resumed_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
+def resumed_scenarios(draw: st.DrawFn, profile: StepProfile) -> Scenario:
     """Killed up to three times; with a pause, and on branches, where those are claimed."""
     is_parallel = profile.has("parallel") and draw(st.integers(0, 3)) == 3
     (run,) = draw(parallel_scenarios(profile)).runs if is_parallel else [draw(runs(profile))]
     if profile.has("pause") and not is_parallel and draw(st.booleans()):
         place = draw(st.integers(0, len(run.steps)))
         run = run.with_steps([*run.steps[:place], Step("wait", "wait"), *run.steps[place:]])
-    kills = draw(st.sets(st.integers(1, 6), min_size=not run.is_resumed, max_size=3))
+    kills = draw(st.sets(st.integers(1, 6), min_size=0 if run.is_resumed else 1, max_size=3))
     return Scenario((replace(run, resume_at=tuple(sorted(kills))),))
 
 
 @st.composite
-def cached_scenarios(draw: st.DrawFn, profile: Profile) -> Scenario:
+def cached_scenarios(draw: st.DrawFn, profile: StepProfile) -> Scenario:
     """The limits are where they would be with no cache, so that its discount decides the run."""
     run = draw(runs(profile))
     quarters = st.sampled_from([(0, 0), (4, 0), (3, 0), (2, 1), (0, 4), (1, 2)])
 
     def cached(step: Step) -> Step:
         read, write = draw(quarters)
-        write *= writes_to_cache(str(step.model or run.model))
+        write = write if writes_to_cache(str(step.model or run.model)) else 0
         attempts = (
             replace(
                 attempt,

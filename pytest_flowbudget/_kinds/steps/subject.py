@@ -6,10 +6,10 @@ from typing import Any
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._kinds.steps.design import Design
 from pytest_flowbudget._kinds.steps.pace import Pace
-from pytest_flowbudget._kinds.steps.scenario import Attempt, Scenario
+from pytest_flowbudget._kinds.steps.scenario import Scenario, StepAttempt
 from pytest_flowbudget._rules.boundary import Boundary
 from pytest_flowbudget._rules.days import CalendarDays, Days, RollingDays
-from pytest_flowbudget._values.amounts import Limit, Span
+from pytest_flowbudget._values.amounts import CostRange, Limit
 from pytest_flowbudget._values.prices import PriceTable, read_rates
 
 _ANY_COST = 10**30
@@ -36,9 +36,13 @@ class Subject:
             implementation.prices = PriceTable(implementation.prices.prices, rates)
         self.prices = prices = implementation.prices
         # Any multiple of this many tokens costs whole units of the implementation's money.
-        rates_per_grain = (rate for pair in prices.rates_per_grain.values() for rate in pair)
-        self.grain = (
-            prices.grain * design.dollar_step // math.gcd(design.dollar_step, *rates_per_grain)
+        rates_per_token_step = (
+            rate for pair in prices.rates_per_token_step.values() for rate in pair
+        )
+        self.token_step = (
+            prices.token_step
+            * design.dollar_step
+            // math.gcd(design.dollar_step, *rates_per_token_step)
         )
 
     def fit(self, scenario: Scenario) -> Scenario:
@@ -46,7 +50,7 @@ class Subject:
         self.implementation.require(*scenario.features(self.prices))
         return scenario
 
-    def cost(self, attempt: Attempt, model: str | None) -> Span:
+    def cost(self, attempt: StepAttempt, model: str | None) -> CostRange:
         """What a right implementation may count for it."""
         cost = attempt.cost(model, self.prices)
         if attempt.is_cached and not self.implementation.supports("cache"):
@@ -67,5 +71,7 @@ class Subject:
         return CalendarDays("UTC" if self.design.day_window == "utc" else zone)
 
 
-def with_any_dollars(cost: Span) -> Span:
-    return Span(cost.least._replace(microdollars=0), cost.most._replace(microdollars=_ANY_COST))
+def with_any_dollars(cost: CostRange) -> CostRange:
+    return CostRange(
+        cost.least._replace(microdollars=0), cost.most._replace(microdollars=_ANY_COST)
+    )

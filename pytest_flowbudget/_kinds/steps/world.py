@@ -12,7 +12,7 @@ from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._kinds.steps.clock import Clock
 from pytest_flowbudget._kinds.steps.live_run import LiveRun
 from pytest_flowbudget._kinds.steps.record import Performed, RunRecord
-from pytest_flowbudget._kinds.steps.scenario import Attempt, Run, Scenario, Step
+from pytest_flowbudget._kinds.steps.scenario import FlowRun, Scenario, Step, StepAttempt
 from pytest_flowbudget._kinds.steps.state_copy import copy_state
 from pytest_flowbudget._kinds.steps.subject import Subject
 from pytest_flowbudget._rules.events import ModelProbed, RunBegan
@@ -39,10 +39,10 @@ class WorldState:
         self._steps: dict[str, Step] = {}
         self._server: StepServer | None = None
         self._state_at_kill: Path | None = None
-        self.live = self._live_run(RunRecord(Run(())))
+        self.live = self._live_run(RunRecord(FlowRun(())))
         folder = sandbox.new_path()
         folder.mkdir()
-        self.world = World(self, folder)
+        self.world = ScenarioWorld(self, folder)
 
     def begin(self, record: RunRecord) -> None:
         run, now_ms = record.run, self.clock.now_ms()
@@ -63,7 +63,7 @@ class WorldState:
     def restart(self) -> None:
         """A new world, whose state is a copy at another path."""
         state_dir = self._state_at_kill or self._copy_of_state()
-        self.world, self._state_at_kill = World(self, state_dir), None
+        self.world, self._state_at_kill = ScenarioWorld(self, state_dir), None
 
     def close(self) -> None:
         self.live.end()
@@ -71,7 +71,7 @@ class WorldState:
             self._server.close()
             self._server = None
 
-    def perform(self, step_id: str, world: World | None = None) -> Performed:
+    def perform(self, step_id: str, world: ScenarioWorld | None = None) -> Performed:
         step, live = self.step(step_id), self.live
         if live.attempts_of(step) >= step.retries + _SPARE_ATTEMPTS:
             self.sandbox.halt(f"kept performing {step_id} without end", costly=False)
@@ -112,7 +112,7 @@ class WorldState:
         return copy_state(self.world.state_dir, self.sandbox.new_path())
 
 
-class World:
+class ScenarioWorld:
     """The implementation's side: see `pytest_flowbudget.protocols.World`."""
 
     _wire_members = (
@@ -138,7 +138,7 @@ class World:
     def flow_name(self) -> str:
         return self._state.live.record.run.name
 
-    def perform(self, step_id: str) -> Attempt:
+    def perform(self, step_id: str) -> StepAttempt:
         attempt = self._state.perform(step_id, self).attempt
         if self._state.subject.implementation.supports("cache"):
             return attempt

@@ -2,14 +2,15 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from pytest_flowbudget._harness.context import CheckContext, GiveUp, Replay
-from pytest_flowbudget._kinds.tally.blame import failure, hang_control, story, symptom
+from pytest_flowbudget._kinds.tally.diagnosis import failure, failure_text, suspect_of_a_hang
 from pytest_flowbudget._kinds.tally.model import models
 from pytest_flowbudget._kinds.tally.scenario import Operation, TallyScenario, to_json
 from pytest_flowbudget._kinds.tally.shrinking import TallyCase, play, smallest_case
-from pytest_flowbudget._kinds.tally.subject import Handler
+from pytest_flowbudget._kinds.tally.subject import TallyDriver
 from pytest_flowbudget._values.errors import Crash, NoVerdict
 from pytest_flowbudget._values.failure import Failure
 
@@ -42,14 +43,14 @@ class TallyContext(CheckContext):
         self.observed()
         if case is None:
             return False
-        if case.is_costly:
+        if case.hung_or_exited:
             self._add(self._cause_of_hang(case))
             raise GiveUp
-        seen = (symptom(case),)
-        if self.repeats(seen, lambda: play(self._sandbox, scenario)):
+        seen = failure(case)
+        if self.repeats(seen.requirements, lambda: play(self._sandbox, scenario)):
             self._add(failure(smallest_case(self._sandbox, case)))
         else:
-            self._add(Failure(seen, story(case), to_json(case.scenario), repeats=False))
+            self._add(replace(seen, repeats=False))
         return True
 
     def _add(self, found: Failure) -> None:
@@ -57,20 +58,20 @@ class TallyContext(CheckContext):
             self.failures.append(found)
 
     def _cause_of_hang(self, case: TallyCase) -> Failure:
-        """A hang is a broken requirement only if it repeats, and a control does not hang."""
+        """A hang is a broken requirement only if it repeats, and goes away without its cause."""
 
         def hangs(scenario: TallyScenario) -> bool:
             again = play(self._sandbox, scenario)
-            return bool(again and again.is_costly)
+            return bool(again and again.hung_or_exited)
 
         confirmed = self._sandbox.history.confirmed
-        requirement, control = hang_control(case.scenario)
-        if control and not hangs(control):
+        requirement, without_it = suspect_of_a_hang(case.scenario)
+        if without_it and not hangs(without_it):
             key = f"{requirement}, by a hang"
             if key in confirmed or hangs(case.scenario):  # Each replay costs a time-out.
                 confirmed.add(key)
-                return Failure((requirement,), story(case), to_json(case.scenario))
-        raise NoVerdict(story(case), to_json(case.scenario))
+                return Failure((requirement,), failure_text(case), to_json(case.scenario))
+        raise NoVerdict(failure_text(case), to_json(case.scenario))
 
     def replay(self, scenario: TallyScenario) -> Replay:
         self.examine(scenario)
@@ -85,19 +86,19 @@ class TallyContext(CheckContext):
             if failed == _ENOUGH_FAILING_SCENARIOS:
                 return
 
-    def draw(self, *, unruly: bool, share: float = 1) -> list[TallyScenario]:
+    def draw(self, fraction: float, *, unruly: bool) -> list[TallyScenario]:
         from pytest_flowbudget._kinds.tally import strategies  # Hypothesis is slow to import.
 
-        return self._draw(strategies.scenarios, (self.implementation.unsupported, unruly), share)
+        return self._draw(strategies.scenarios, (self.implementation.unsupported, unruly), fraction)
 
     @contextlib.contextmanager
-    def by_hand(self, *like: list[Operation]) -> Iterator[Handler]:
+    def by_hand(self, *like: list[Operation]) -> Iterator[TallyDriver]:
         """For what operations cannot say. If it hangs, scenarios `like` it may tell why."""
         try:
             with self._sandbox.scenario() as call:
-                handler = Handler(self.implementation, call)
-                with handler.exits:
-                    yield handler
+                driver = TallyDriver(self.implementation, call)
+                with driver.exits:
+                    yield driver
         except Crash as crash:
             for operations in like if crash.costly else ():
                 self.play(*operations)

@@ -12,11 +12,11 @@ from pytest_flowbudget._harness.calls import Caller
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._kinds.tally import strategies
-from pytest_flowbudget._kinds.tally.blame import failure
+from pytest_flowbudget._kinds.tally.diagnosis import failure
 from pytest_flowbudget._kinds.tally.scenario import Operation, TallyScenario
-from pytest_flowbudget._kinds.tally.session import Mismatch, Session
+from pytest_flowbudget._kinds.tally.session import Mismatch, TallySession
 from pytest_flowbudget._kinds.tally.shrinking import TallyCase, crashed, smallest_case
-from pytest_flowbudget._kinds.tally.subject import Handler
+from pytest_flowbudget._kinds.tally.subject import TallyDriver
 from pytest_flowbudget._values.errors import Crash
 
 
@@ -27,7 +27,7 @@ class TallyMachine(RuleBasedStateMachine):
 
     def __init__(self) -> None:
         super().__init__()
-        self._handler = Handler(self._implementation, Caller(self._implementation))
+        self._driver = TallyDriver(self._implementation, Caller(self._implementation))
 
     @property
     def budget(self) -> Any:
@@ -38,7 +38,7 @@ class TallyMachine(RuleBasedStateMachine):
         parent = "live" if with_parent and self._implementation.supports("parent") else None
         self._scenario = TallyScenario(ceiling, (), parent)
         with self._explaining():
-            self._session = Session(self._handler, self._scenario)
+            self._session = TallySession(self._driver, self._scenario)
 
     @rule(data=st.data())
     def operate(self, data: st.DataObject) -> None:
@@ -53,8 +53,8 @@ class TallyMachine(RuleBasedStateMachine):
                 self._session.apply(operation)
 
     def teardown(self) -> None:
-        self._handler.exits.close()
-        self._handler.call.close()
+        self._driver.exits.close()
+        self._driver.call.close()
 
     @property
     def _unsupported(self) -> frozenset[str]:

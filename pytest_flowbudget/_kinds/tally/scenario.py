@@ -53,6 +53,15 @@ class TallyScenario:
     # Reading a tally can mend it (a lazy signal), so some scenarios read it only at the end.
     watch: bool = True
 
+    @property
+    def has_a_bad_charge(self) -> bool:
+        return any(operation.is_bad_charge for operation in self.operations)
+
+    @property
+    def has_reactions(self) -> bool:
+        """Whether a listener calls the tally."""
+        return any(operation.then for operation in self.operations)
+
     def uses(self, *ops: str) -> bool:
         nested = (operation.then for operation in self.operations if operation.then)
         return any(operation.op in ops for operation in (*self.operations, *nested))

@@ -1,21 +1,45 @@
 """Doing operations to a tally and to the model, and comparing the two after each."""
 
+import enum
 from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_flowbudget._kinds.tally.model import EXHAUSTION, PARENT, Model, ModelSignal
 from pytest_flowbudget._kinds.tally.scenario import Operation, TallyScenario
-from pytest_flowbudget._kinds.tally.subject import Handler, KitReason
+from pytest_flowbudget._kinds.tally.subject import KitReason, TallyDriver
 from pytest_flowbudget._values.errors import Crash, error_name
 from pytest_flowbudget._values.text import brief, counted
 
 _SIGNAL_MEMBERS = ("aborted", "reason")
 
 
-class Mismatch(Exception):
-    """`aspect` says what differed; `signal` is the model's, if a signal did."""
+class Aspect(enum.Enum):
+    """What differs between the tally and the model."""
 
-    def __init__(self, aspect: str, message: str, signal: ModelSignal | None = None) -> None:
+    MAX = enum.auto()
+    CONSUMED = enum.auto()
+    EXHAUSTED = enum.auto()
+    REMAINING = enum.auto()
+    ID = enum.auto()
+    NEW_SIGNAL = enum.auto()
+    SAME_SIGNAL = enum.auto()
+    FIRED = enum.auto()
+    # It has not fired: for exhaustion, or for any other reason.
+    NOT_TRIPPED = enum.auto()
+    NOT_FIRED = enum.auto()
+    ABORT_ERROR = enum.auto()
+    REASON = enum.auto()
+    NOT_CALLED = enum.auto()
+    CALLED_AGAIN = enum.auto()
+    STALE_VIEW = enum.auto()
+    PARENT = enum.auto()
+    CRASH = enum.auto()
+
+
+class Mismatch(Exception):
+    """`signal` is the model's, if it was a signal that differed."""
+
+    def __init__(self, aspect: Aspect, message: str, signal: ModelSignal | None = None) -> None:
         super().__init__(message)
         self.aspect = aspect
         self.signal = signal
@@ -29,10 +53,10 @@ class _Watch:
     reaction: Operation | None = None
 
 
-class Session:
-    def __init__(self, handler: Handler, scenario: TallyScenario) -> None:
+class TallySession:
+    def __init__(self, driver: TallyDriver, scenario: TallyScenario) -> None:
         self.model = Model(scenario.max, scenario.parent == "aborted")
-        self._handler = handler
+        self._driver = driver
         self._scenario = scenario
         self._watches: dict[ModelSignal, _Watch] = {}
         self._controllers: dict[str, Any] = {}
@@ -55,21 +79,21 @@ class Session:
             self.compare(operation)
 
     def compare(self, after: Operation | None = None) -> None:
-        handler, model = self._handler, self.model
+        driver, model = self._driver, self.model
         # Heard before anything is read: a listener is due before `consume` returns.
         heard = {s: [len(calls) for calls in w.listeners] for s, w in self._watches.items()}
-        wanted = [(self.budget, name) for name in handler.members]
+        wanted = [(self.budget, name) for name in driver.members]
         wanted += [(w.signal, name) for w in self._watches.values() for name in _SIGNAL_MEMBERS]
-        read = iter(handler.read_all(wanted))
-        values = {name: next(read) for name in handler.members}
+        read = iter(driver.read_all(wanted))
+        values = {name: next(read) for name in driver.members}
         states = {signal: [next(read), next(read)] for signal in self._watches}
         for name in ("max", "consumed", "exhausted", "remaining"):
-            if values[name] != getattr(model, name):
-                expected = getattr(model, name)
-                raise Mismatch(name, f"{name} is {brief(values[name])}, but should be {expected}")
+            if values[name] != (expected := getattr(model, name)):
+                message = f"{name} is {brief(values[name])}, but should be {expected}"
+                raise Mismatch(Aspect[name.upper()], message)
         self._id = values.get("id") if self._id is None else self._id
         if values.get("id") != self._id:
-            raise Mismatch("id", f"id changed from {brief(self._id)} to {brief(values['id'])}")
+            raise Mismatch(Aspect.ID, f"id changed from {brief(self._id)} to {brief(values['id'])}")
         if "signal" in values:
             self._recognise(values["signal"])
             for expected_signal in [*reversed(model.signals), *model.combinations]:
@@ -89,14 +113,14 @@ class Session:
         if scenario.scope not in (None, "default"):
             options["scope"] = scenario.scope
         factory = "create_token_budget" if scenario.scope else "create_budget"
-        return self._handler.budget(factory, max=scenario.max, **options)
+        return self._driver.budget(factory, max=scenario.max, **options)
 
     def _do(self, operation: Operation) -> None:
         self.model.apply(operation)
         if operation.op in ("consume", "consume_raising"):
             self._consume(operation)
         elif operation.op in ("start", "clear"):
-            self._handler.invoke(self.budget, operation.op)
+            self._driver.invoke(self.budget, operation.op)
         elif operation.op == "listen":
             watch = self._watches[self.model.signal]
             watch.reaction = operation.then or watch.reaction
@@ -105,7 +129,7 @@ class Session:
             own = self._watches[self.model.signal].signal
             signals = [*map(self._signal_of, self.model.outside)]
             signals.insert(len(self.model.combinations) % 3, own)
-            self._watches[self.model.combinations[-1]] = _Watch(self._handler.combination(signals))
+            self._watches[self.model.combinations[-1]] = _Watch(self._driver.combination(signals))
         else:
             self._abort(PARENT if operation.op == "abort_parent" else operation.op)
 
@@ -116,20 +140,20 @@ class Session:
             value = {"prompt": 700, "completion": 30, "total": 5000}
             value["completion" if scope == "default" else scope] = operation.amount
         try:
-            self._handler.invoke(self.budget, "consume", value)
+            self._driver.invoke(self.budget, "consume", value)
         except Crash as crash:
             if crash.halted or not operation.is_bad_charge:
                 raise
 
     def _signal_of(self, name: str) -> Any:
-        return self._handler.read(self._controller(name), "signal")[0]
+        return self._driver.read(self._controller(name), "signal")[0]
 
     def _abort(self, name: str) -> None:
-        self._handler.invoke(self._controller(name), "abort", self._reasons[name])
+        self._driver.invoke(self._controller(name), "abort", self._reasons[name])
 
     def _controller(self, name: str) -> Any:
         if name not in self._controllers:
-            self._controllers[name] = self._handler.controller()
+            self._controllers[name] = self._driver.controller()
         return self._controllers[name]
 
     def _recognise(self, signal: Any) -> None:
@@ -137,13 +161,13 @@ class Session:
         if current not in self._watches:
             if any(watch.signal is signal for watch in self._watches.values()):
                 message = f"signal is an old one, but {current.born_of}() should make a new one"
-                raise Mismatch("renewal", message, current)
+                raise Mismatch(Aspect.NEW_SIGNAL, message, current)
             self._watches[current] = _Watch(signal)
         elif signal is not self._watches[current].signal and self._is_unwrapped():
-            raise Mismatch("sameness", "signal is another object than before", current)
+            raise Mismatch(Aspect.SAME_SIGNAL, "signal is another object than before", current)
 
     def _is_unwrapped(self) -> bool:
-        return self._handler.implementation.supports("unwrapped")
+        return self._driver.implementation.supports("unwrapped")
 
     def _listen(self, expected: ModelSignal) -> None:
         if expected.must_fire:  # What becomes of a late listener is left to each implementation.
@@ -153,7 +177,7 @@ class Session:
         def listener(*_: object, **__: object) -> None:
             calls.append(None)
             try:
-                if not self._has_reactions():
+                if not self._scenario.has_reactions:
                     calls[-1] = self._stale_view(expected, watch)
                 reaction, watch.reaction = watch.reaction, None
                 if reaction and expected is self.model.signal:
@@ -162,21 +186,18 @@ class Session:
                 self._listener_crash = crash
 
         watch.listeners.append(calls)
-        self._handler.invoke(watch.signal, "add_listener", listener)
+        self._driver.invoke(watch.signal, "add_listener", listener)
 
     def _stale_view(self, expected: ModelSignal, watch: _Watch) -> str | None:
         """Called from a listener: what, if anything, it sees as it was before the firing."""
         wanted = [(watch.signal, name) for name in _SIGNAL_MEMBERS]
         wanted += [(self.budget, name) for name in ("consumed", "exhausted", "remaining")]
-        aborted, reason, *totals = self._handler.read_all(wanted)
+        aborted, reason, *totals = self._driver.read_all(wanted)
         due = [expected.total_at_firing, True, 0]
         if expected.total_at_firing is not None and totals != due:
             return f"consumed, exhausted and remaining as {brief(totals)}, not {due}"
         is_early = expected.sources and not (aborted and reason is not None)
         return "the combination before it had its reason" if is_early else None
-
-    def _has_reactions(self) -> bool:
-        return any(operation.then for operation in self._scenario.operations)
 
     def _compare_signal(
         self, expected: ModelSignal, state: list[Any] | None, heard: list[int]
@@ -184,19 +205,21 @@ class Session:
         watch, what = self._watches[expected], self._name(expected)
         if expected.sources:
             self.model.follow_sources(expected)
-        aborted, reason = state or self._handler.read(watch.signal, *_SIGNAL_MEMBERS)
+        aborted, reason = state or self._driver.read(watch.signal, *_SIGNAL_MEMBERS)
         if expected.must_fire and not aborted:
-            raise Mismatch("unfired", f"{what} should have fired, but has not", expected)
+            aspect = Aspect.NOT_TRIPPED if expected.reasons == {EXHAUSTION} else Aspect.NOT_FIRED
+            raise Mismatch(aspect, f"{what} should have fired, but has not", expected)
         if aborted and not expected.reasons:
-            raise Mismatch("fired", f"{what} should not have fired, but has", expected)
+            raise Mismatch(Aspect.FIRED, f"{what} should not have fired, but has", expected)
         expected.settle(self._cause(expected, reason) if aborted else None)
+        due = 1 if aborted else 0
         for count, calls in zip(heard, watch.listeners, strict=False):
-            if count != bool(aborted):
+            if count != due:
                 message = f"a listener on {what} was called {counted(count, 'time')}"
-                aspect = "repeat" if count > 1 else "listener"
-                raise Mismatch(aspect, f"{message}, not {int(bool(aborted))}", expected)
+                aspect = Aspect.CALLED_AGAIN if count > 1 else Aspect.NOT_CALLED
+                raise Mismatch(aspect, f"{message}, not {due}", expected)
             if calls and calls[0]:
-                raise Mismatch("stale view", f"a listener saw {calls[0]}", expected)
+                raise Mismatch(Aspect.STALE_VIEW, f"a listener saw {calls[0]}", expected)
         if not watch.listeners:
             self._listen(expected)
 
@@ -214,13 +237,13 @@ class Session:
         message = f"the reason of {self._name(expected)} is {brief(reason)}, but should be {wanted}"
         is_the_kits = any(given == reason for given in self._reasons.values())
         own = expected.reasons == {EXHAUSTION} and not is_the_kits
-        raise Mismatch("own reason" if own else "reason", message, expected)
+        raise Mismatch(Aspect.ABORT_ERROR if own else Aspect.REASON, message, expected)
 
     def _compare_parent(self) -> None:
         if self._scenario.parent and not self.model.parent_has_aborted:
-            (aborted,) = self._handler.read(self._signal_of(PARENT), "aborted")
+            (aborted,) = self._driver.read(self._signal_of(PARENT), "aborted")
             if aborted:
-                raise Mismatch("parent", "the parent has aborted, though nobody aborted it")
+                raise Mismatch(Aspect.PARENT, "the parent has aborted, though nobody aborted it")
 
     def _name(self, signal: ModelSignal) -> str:
         if signal.sources:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._harness.shrinking import cuts, shrink
+from pytest_flowbudget._kinds.tally.model import Model, models
 from pytest_flowbudget._kinds.tally.scenario import Operation, TallyScenario, consume, listen
-from pytest_flowbudget._kinds.tally.session import Mismatch, Session
-from pytest_flowbudget._kinds.tally.subject import Handler
+from pytest_flowbudget._kinds.tally.session import Aspect, Mismatch, TallySession
+from pytest_flowbudget._kinds.tally.subject import TallyDriver
 from pytest_flowbudget._values.errors import Crash
 
 _PLAIN_MAX = 100
@@ -20,16 +21,36 @@ class TallyCase:
 
     scenario: TallyScenario
     mismatch: Mismatch
-    is_costly: bool = False
+    hung_or_exited: bool = False
+
+    @property
+    def aspect(self) -> Aspect:
+        return self.mismatch.aspect
+
+    @property
+    def op(self) -> str:
+        return self.scenario.operations[-1].op if self.scenario.operations else "create"
+
+    @property
+    def model(self) -> Model:
+        return list(models(self.scenario))[-1][1]
+
+    @property
+    def renewal(self) -> str | None:
+        """The operation that should have made the wrong signal, or that replaced it."""
+        signal = self.mismatch.signal
+        if signal is None:
+            return None
+        return signal.born_of if self.aspect is Aspect.NEW_SIGNAL else signal.replaced_by
 
 
 def play(sandbox: Sandbox, scenario: TallyScenario) -> TallyCase | None:
     begun: list[Operation] = []
     try:
         with sandbox.scenario() as call:
-            handler = Handler(sandbox.implementation, call)
-            with handler.exits:
-                session = Session(handler, scenario)
+            driver = TallyDriver(sandbox.implementation, call)
+            with driver.exits:
+                session = TallySession(driver, scenario)
                 for operation in scenario.operations:
                     begun.append(operation)
                     session.apply(operation)
@@ -42,28 +63,28 @@ def play(sandbox: Sandbox, scenario: TallyScenario) -> TallyCase | None:
 
 
 def crashed(scenario: TallyScenario, crash: Crash) -> TallyCase:
-    return TallyCase(scenario, Mismatch("crash", crash.story), crash.costly)
+    return TallyCase(scenario, Mismatch(Aspect.CRASH, crash.story), crash.costly)
 
 
 def smallest_case(sandbox: Sandbox, case: TallyCase) -> TallyCase:
-    has_hung = case.is_costly
+    has_hung = case.hung_or_exited
 
     def attempt(scenario: TallyScenario) -> TallyCase | None:
         """A hang is another fault, and ends the search: each would cost a time-out."""
         nonlocal has_hung
         again = None if has_hung else sandbox.again_if_paused(lambda: play(sandbox, scenario))
-        has_hung |= bool(again and again.is_costly)
+        has_hung |= bool(again and again.hung_or_exited)
         return None if has_hung else again
 
     def still_failing(scenario: TallyScenario) -> TallyCase | None:
         again = attempt(scenario)
-        return again if again and again.mismatch.aspect == case.mismatch.aspect else None
+        return again if again and again.aspect is case.aspect else None
 
     if not case.scenario.watch:  # Watched, it may go wrong sooner, and so more plainly.
         case = attempt(replace(case.scenario, watch=True)) or case
     smallest = shrink(case, _simpler, still_failing)
     operations = smallest.scenario.operations
-    if any(operation.then for operation in operations):
+    if smallest.scenario.has_reactions:
         # What a listener does may only disguise a fault that shows in another way without it.
         plain = tuple(listen() if operation.then else operation for operation in operations)
         if undisguised := attempt(replace(smallest.scenario, operations=plain)):
@@ -126,7 +147,8 @@ def _rescaled(scenario: TallyScenario) -> TallyScenario:
     def rescaled(operation: Operation) -> Operation:
         if not _is_good_charge(operation):
             return operation
-        share = operation.amount / scenario.max if scenario.max else 1 + bool(operation.amount)
-        return consume(round(share * _PLAIN_MAX))
+        if not scenario.max:  # A charge of nothing reached that ceiling, and any other passed it.
+            return consume(2 * _PLAIN_MAX if operation.amount else _PLAIN_MAX)
+        return consume(round(operation.amount / scenario.max * _PLAIN_MAX))
 
     return replace(scenario, max=_PLAIN_MAX, operations=tuple(map(rescaled, scenario.operations)))

@@ -8,8 +8,8 @@ from pytest_flowbudget._kinds.tally import scenario as ops
 from pytest_flowbudget._kinds.tally.scenario import Operation, TallyScenario
 
 CEILINGS = (100, 1, 0, 10, 2.5, 1000, 2**40)
-# Shares of the ceiling. Powers of two, so that every sum is exact in any language.
-_SHARES = (0.5, 1, 0.25, 0, 0.75, 3)
+# Fractions of the ceiling. Powers of two, so that every sum is exact in any language.
+_FRACTIONS = (0.5, 1, 0.25, 0, 0.75, 3)
 _NEEDS = {"start": "start", "clear": "clear", "abort_parent": "parent"}
 _NEEDS |= dict.fromkeys(("listen", "combine", "cancel", "deadline"), "signal")
 
@@ -30,7 +30,7 @@ def operations(
 
 
 def _charges(ceiling: float) -> list[Operation]:
-    amounts = [ceiling * share for share in _SHARES] + [1, max(ceiling - 1, 0)]
+    amounts = [ceiling * fraction for fraction in _FRACTIONS] + [1, max(ceiling - 1, 0)]
     return [ops.consume(int(amount) if amount % 1 == 0 else amount) for amount in amounts]
 
 

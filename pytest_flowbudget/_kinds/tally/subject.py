@@ -63,7 +63,7 @@ class _Controller(AbortController):
         self._signal = _Signal()
 
 
-class Handler:
+class TallyDriver:
     """Makes and reads tallies and signals within one scenario."""
 
     def __init__(self, implementation: Implementation, call: Caller) -> None:

@@ -31,7 +31,7 @@ class RetryIsRefusedOnAForecast(Engine):
     """Refuses a retry if a second attempt as dear as the failed one would pass the limit."""
 
     breaks = "gate.under"
-    also = ("gate.equality",)
+    also = ("gate.equality", "spend.retries")
 
     def refuses(self, step, number):
         if number > 1 and self.limit.microdollars is not None:

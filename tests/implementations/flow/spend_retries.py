@@ -20,7 +20,7 @@ class RetriedAttemptIsNotCounted(Engine):
     """Journals an attempt that will be retried, but leaves it out of the totals."""
 
     breaks = "spend.retries"
-    also = ("gate.before_retry", "window.day")
+    also = ("gate.before_retry", "window.day", "gate.exceeded")
     shows_in_journal = True
 
     def settle(self, attempt, spend):
@@ -45,7 +45,7 @@ class FailedAttemptsTimeIsNotCounted(Engine):
     """Leaves a failed attempt's wallclock out of the totals."""
 
     breaks = "spend.retries"
-    also = ("gate.dimensions", "gate.refusal")
+    also = ("gate.dimensions", "gate.refusal", "gate.exceeded")
     shows_in_journal = True
 
     def settle(self, attempt, spend):
@@ -83,7 +83,7 @@ class RetryOverwritesItsStoredRow(Engine):
     """Stores one row for each step of a run, so later runs that day miss a retried attempt."""
 
     breaks = "spend.retries"
-    also = ("window.day", "window.durable")
+    also = ("window.day", "window.durable", "gate.exceeded")
 
     def settle(self, attempt, spend):
         if attempt.number > 1:
@@ -106,7 +106,7 @@ class FatalAttemptAfterRetriesIsNotStored(Engine):
     """When a step runs out of retries, its last attempt is journaled but left out of the day."""
 
     breaks = "spend.retries"
-    also = ("window.day", "window.day_admission", "window.durable")
+    also = ("window.day", "window.day_admission", "window.durable", "gate.exceeded")
 
     def settle(self, attempt, spend):
         self.fatal = not attempt.ok and 1 < attempt.number == self.retries(attempt.step) + 1

@@ -12,7 +12,7 @@ from pytest_flowbudget._rules.finding import Finding
 from pytest_flowbudget._values.errors import Unsupported
 
 
-class ScenarioRunner:
+class ScenarioPlayer:
     def __init__(
         self, sandbox: Sandbox, subject: Subject, drive: Drive, findings_of: RunFindings
     ) -> None:
@@ -35,13 +35,13 @@ class ScenarioRunner:
                 result = self._sandbox.again_if_paused(lambda: self.play(scenario))
             except Unsupported:
                 return None
-            self._has_hung = result.is_costly
-            self._tried[key] = None if result.is_costly else result
+            self._has_hung = result.hung_or_exited
+            self._tried[key] = None if result.hung_or_exited else result
         return self._tried.get(key)
 
     def shows_again(self, case: Case) -> bool:
         play, finding = functools.partial(self.play, case.result.scenario), case.finding
-        again = play() if case.result.is_costly else self._sandbox.again_if_paused(play)
+        again = play() if case.result.hung_or_exited else self._sandbox.again_if_paused(play)
         return any(finding.is_like(other) and other.run == finding.run for other in again.findings)
 
     def cases(self, result: JudgedScenario) -> list[Case]:

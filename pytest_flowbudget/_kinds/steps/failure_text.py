@@ -1,16 +1,15 @@
-"""A failing scenario told as a table, and as points for a chart."""
+"""A failing scenario as a table, and as points for a chart."""
 
 import itertools
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from pytest_flowbudget._kinds.steps.blame.special_cases import doubled_dimension
 from pytest_flowbudget._kinds.steps.case import Case
 from pytest_flowbudget._kinds.steps.judge import JudgedRun
 from pytest_flowbudget._kinds.steps.record import Performed
-from pytest_flowbudget._kinds.steps.scenario import Run
-from pytest_flowbudget._rules.finding import Symptom
+from pytest_flowbudget._kinds.steps.scenario import FlowRun
+from pytest_flowbudget._rules.finding import Part, Symptom
 from pytest_flowbudget._values.amounts import show
 from pytest_flowbudget._values.calendar import local_time
 from pytest_flowbudget._values.headers import NO_HEADER
@@ -21,7 +20,7 @@ _MOST_ROWS = 24
 _STARTED_WRONGLY = (Symptom.OVERRAN, Symptom.ADMITTED, Symptom.RETRIED)
 
 
-def story(case: Case) -> str:
+def failure_text(case: Case) -> str:
     dimension, finding = _dimension(case), case.finding
     lines: list[str] = []
     step_width = 4
@@ -41,15 +40,11 @@ def story(case: Case) -> str:
     if waits := [printable(step.id) for step in case.run.steps if step.type == "wait"]:
         lines.append(f"the run waits at {', '.join(waits)}")
     where = f"{printable(finding.step):{step_width}}  " if finding.step else ""
-    return "\n".join([*lines, where + finding.message, *_remarks(case, dimension)])
-
-
-def _remarks(case: Case, dimension: str) -> Iterator[str]:
-    if doubled := doubled_dimension(case):
-        yield f"Its own total of {doubled} shows a charge counted twice."
+    lines.append(where + finding.message)
     if dimension == "wallclock" and not case.subject.implementation.supports("clock"):
-        took_ms = case.record.real_duration_ms
-        yield f"These times are the least possible. By the real clock, the run took {took_ms:,} ms."
+        took = f"By the real clock, the run took {case.record.real_duration_ms:,} ms."
+        lines.append(f"These times are the least possible. {took}")
+    return "\n".join(lines)
 
 
 def chart(case: Case) -> dict[str, Any] | None:
@@ -78,7 +73,7 @@ def chart(case: Case) -> dict[str, Any] | None:
 def _dimension(case: Case) -> str:
     """The one that the finding is about, or else the one nearest its limit."""
     finding, margins = case.finding, case.margins
-    if finding.dimension or finding.part == "wallclock_ms":
+    if finding.dimension or finding.part is Part.DURATION:
         return finding.dimension or "wallclock"
     plain = "tokens" if finding.requirement == "spend.tokens" else "dollars"
     return max(margins, key=lambda dimension: margins[dimension] >= 0, default=plain)
@@ -101,7 +96,7 @@ def _heading(case: Case, number: int, judged: JudgedRun) -> str:
     return (f"run {number}: " if len(scenario.runs) > 1 else "") + ", ".join(parts)
 
 
-def _budget(run: Run) -> str:
+def _budget(run: FlowRun) -> str:
     if run.header is not NO_HEADER:
         return f"budget {json.dumps(run.header, ensure_ascii=False)}"
     if run.limit:
@@ -145,7 +140,7 @@ def _rows(judged: JudgedRun, shown: int, dimension: str, prices: PriceTable) -> 
         ]
 
 
-def _notes(run: Run, done: Performed) -> Iterator[str]:
+def _notes(run: FlowRun, done: Performed) -> Iterator[str]:
     step, attempt, planned = done.step, done.attempt, run.planned_steps()
     needs = planned[step.id].needs
     if step.type == "agent":
