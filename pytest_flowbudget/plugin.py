@@ -82,9 +82,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 def pytest_collection_finish(session: pytest.Session) -> None:
     if any("flowbudget_provider" in getattr(item, "fixturenames", ()) for item in session.items):
-        from pytest_flowbudget._application.session import Session
+        from pytest_flowbudget._application.session import CatchingSession
 
-        Session.of(session.config)
+        CatchingSession.of(session.config)
 
 
 # Session scope, so that they may be used under hypothesis's @given.
@@ -129,6 +129,6 @@ def journal_snapshot(request: pytest.FixtureRequest) -> Any:
 @pytest.fixture
 def flowbudget_provider(request: pytest.FixtureRequest) -> FakeProvider:
     """Answers every model request of the test: `script(*replies)`, `journal`, `totals` and more."""
-    from pytest_flowbudget._application.session import Session
+    from pytest_flowbudget._application.session import CatchingSession
 
-    return Session.of(request.config).provider_for(request.node)
+    return CatchingSession.of(request.config).provider_for(request.node)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import shlex
 import shutil
 import sys
@@ -118,16 +119,14 @@ def test_the_protocols_messages_fit_its_schema():
         validate("protocol", json.loads(line.lstrip("<> ")))
 
 
-def test_the_contracts_page_is_in_step_with_the_requirements():
-    rows = re.findall(
-        r"^\| `(\w+\.\w+)` \| (.*) \|$", (ROOT / "docs" / "contracts.md").read_text("utf-8"), re.M
-    )
+def test_the_contracts_tables_are_in_step_with_the_requirements():
+    script = runpy.run_path(str(ROOT / "docs" / "update_tables.py"))
+    texts = [page.read_text("utf-8") for page in script["PAGES"]]
 
-    assert rows == [
-        (id, f"{each.level} | {each.invariant or 'yes' * ('guard' in each.binds)} | {each.rule}")
-        for id, each in REQUIREMENTS.items()
-        if not id.startswith("call.")  # They have a page of their own.
-    ]
+    assert list(map(script["with_current_tables"], texts)) == texts
+    assert set(re.findall(r"^\| `(\w+\.\w+)` \| (?:must|should)", "".join(texts), re.M)) == set(
+        REQUIREMENTS
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pytest_flowbudget._provider.billing import NoPrice, PriceList, Rates, Terms
 from pytest_flowbudget._provider.exchange import Call, Request, Tokens
 from pytest_flowbudget._provider.families import Rules, rules_for
-from pytest_flowbudget._provider.meter import Meter
+from pytest_flowbudget._provider.meter import TokenCounter
 from pytest_flowbudget._values.text import brief
 
 # Prices depend on the date, and a snapshot must not.
@@ -35,7 +35,7 @@ class Tariff:
     def bills(self, calls: Iterable[Call], *, rounds_reads: bool = True) -> dict[int, Bill]:
         """By the request's number. The cache sees the calls in the order given."""
         __tracebackhide__ = True
-        meter, bills = Meter(self._like, rounds_reads=rounds_reads), {}
+        meter, bills = TokenCounter(self._like, rounds_reads=rounds_reads), {}
         for call in calls:
             request, reply = call.request, call.reply
             if reply and reply.status == 200:

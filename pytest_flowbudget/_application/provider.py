@@ -15,7 +15,7 @@ from pytest_flowbudget._application.cassettes import is_cassette, model_requests
 from pytest_flowbudget._application.catcher import Address, Catcher
 from pytest_flowbudget._application.journal import RequestJournal
 from pytest_flowbudget._application.replies import read_reply
-from pytest_flowbudget._application.script import Script, Scripted
+from pytest_flowbudget._application.script import ReplyScript, Scripted
 from pytest_flowbudget._application.variables import Variables
 from pytest_flowbudget._provider.billing import Rates
 from pytest_flowbudget._provider.exchange import Call, Reply, Request
@@ -76,7 +76,7 @@ class FakeProvider:
             else:
                 checked = _read(reply, f"reply {number}")
                 by_content[None if isinstance(reply, str) else reply.get("when")].append(checked)
-        self._record.script = Script(by_content, self._record.like)
+        self._record.script = ReplyScript(by_content, self._record.like)
 
     def set_price(
         self,

@@ -20,7 +20,7 @@ _ENDLESS = Reply(
 _WINDOWS_ALLOWED, _SMALLEST_WINDOW = 2, 8000
 
 
-class Script:
+class ReplyScript:
     """`replies` are by their `when`, in order, and under `None` are those that have none."""
 
     def __init__(

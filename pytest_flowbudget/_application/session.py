@@ -36,7 +36,7 @@ _LATE = (
 )
 
 
-class Session:
+class CatchingSession:
     def __init__(self, root: Path) -> None:
         # It has one address for all tests, since an application may keep its first client. It
         # keeps no connection, since that client may outlive its event loop.
@@ -46,7 +46,7 @@ class Session:
         self._test: FakeProvider | None = None
 
     @classmethod
-    def of(cls, config: pytest.Config) -> "Session":
+    def of(cls, config: pytest.Config) -> "CatchingSession":
         if not (session := config.pluginmanager.get_plugin(_NAME)):
             session = cls(config.rootpath)
             config.pluginmanager.register(session, _NAME)

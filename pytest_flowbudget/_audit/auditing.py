@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_flowbudget._audit.auditor import Auditor
-from pytest_flowbudget._audit.budgets import Budget
+from pytest_flowbudget._audit.budgets import RunBudget
 from pytest_flowbudget._audit.entries import Numbered
 from pytest_flowbudget._audit.merging import stretches
 from pytest_flowbudget._audit.repeats import Repeats
@@ -25,7 +25,7 @@ _BEYOND_A_JOURNAL = (
 
 def audit(
     paths: list[Path],
-    budget: Budget | None = None,
+    budget: RunBudget | None = None,
     zone: str | None = None,
     prices: PriceTable | None = None,
     on_progress: Callable[[int], None] = lambda _: None,

@@ -1,14 +1,10 @@
-"""Turning a stream of entries into events, and handing each to its run.
-
-The loop here runs for every entry of a very long journal, so it tests in the cheapest way that all
-is well. Anything unusual goes to the rules, which have the last word.
-"""
+"""Turning a stream of entries into events, and handing each to its run."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from pytest_flowbudget._audit.books import Books, label
-from pytest_flowbudget._audit.budgets import Budget
+from pytest_flowbudget._audit.budgets import RunBudget
 from pytest_flowbudget._audit.calendar import (
     EARLIEST_MS,
     LATEST_MS,
@@ -26,7 +22,6 @@ from pytest_flowbudget._audit.spend import SpendChecker
 from pytest_flowbudget._rules.events import AttemptStarted, RunEnded, SpendBooked
 from pytest_flowbudget._rules.journal import exact_amounts
 from pytest_flowbudget._rules.order import verb_findings
-from pytest_flowbudget._rules.window import add_to
 from pytest_flowbudget._values.entries import is_number, spend_flaw, spend_json
 from pytest_flowbudget._values.errors import InputError
 from pytest_flowbudget._values.prices import PriceTable
@@ -37,7 +32,9 @@ _OF_A_RUN = ("step.spawned", "step.completed", "run.completed", "run.resumed")
 
 
 class Auditor:
-    def __init__(self, budget: Budget | None, zone: str | None, prices: PriceTable | None) -> None:
+    def __init__(
+        self, budget: RunBudget | None, zone: str | None, prices: PriceTable | None
+    ) -> None:
         self.books = books = Books()
         self._open = OpenRuns(books, Calendar(zone, books), budget)
         self._spend = SpendChecker(books, prices)
@@ -99,40 +96,22 @@ class Auditor:
     ) -> None:
         spend: Any = entry.get("spend")
         model, extras = entry.get("model"), entry.get(ENVELOPE)
-        books, amounts, model = (
-            self.books,
-            exact_amounts(spend),
-            model if type(model) is str else None,
-        )
+        books, amounts = self.books, exact_amounts(spend)
+        model = model if isinstance(model, str) else None
         event = SpendBooked(entry.get("id"), entry.get("status"), model, at_ms, spend, amounts)
-        if "reused_from" in entry and entry["reused_from"] or extras and not extras.owes_a_start:
+        if entry.get("reused_from") or (extras and not extras.owes_a_start):
             run.order.started(AttemptStarted(event.step, None))
         run.booked(event, file, line)
+        run.has_unknown_usage |= entry.get("usage_unknown") is True
+        if unbooked := self._spend.check(event, entry, file, line):
+            run.left_unbooked(unbooked, file, line)
         if amounts is None:
-            self._spend.check(event, entry, file, line)
             return
-        tokens_in, tokens_out, cost, ms = amounts[:]
-        rates = self._spend.whole_rates.get(model)
-        if (
-            extras
-            or not rates
-            or cost != tokens_in * rates[0] + tokens_out * rates[1]
-            or len(spend) > 4
-            or "usage_unknown" in entry
-        ):
-            run.has_unknown_usage |= entry.get("usage_unknown") is True
-            if unbooked := self._spend.check(event, entry, file, line):
-                run.left_unbooked(unbooked, file, line)
-        row = books.by_model.get(model) or books.row_of(label(model))
-        row[0] += tokens_in
-        row[1] += tokens_out
-        row[2] += cost
-        row[3] += ms
-        row[4] += 1
-        if (cost, ms) > books.costliest_steps.bar:
+        books.add_attempt(model, amounts)
+        if (rank := (amounts.microdollars, amounts.wallclock_ms)) > books.costliest_steps.bar:
             step = {"id": label(event.step), "run_id": label(run.run_id), "model": label(model)}
             place = {"spend": spend_json(amounts), "file": file, "line": line}
-            books.costliest_steps.add((cost, ms), step | place)
+            books.costliest_steps.add(rank, step | place)
 
     def _charged(
         self, run: AuditedRun, entry: Entry, at_ms: int | None, file: str, line: int
@@ -140,20 +119,17 @@ class Auditor:
         if amounts := exact_amounts(entry["spend"]):
             run.gate.charged(amounts, at_ms)
             run.watch_the_day(file, line)
-            add_to(row := self.books.row_of(CHARGE), amounts)
-            row[4] += 1
+            self.books.add_attempt(CHARGE, amounts)
         elif entry["spend"] is not None:
             self.books.find("spend.present", file, line, f"{CHARGE} {spend_flaw(entry['spend'])}")
 
     def _ended(
         self, run: AuditedRun, entry: Entry, at_ms: int | None, file: str, line: int
     ) -> None:
-        run.reason, run.has_ended, run.ending_findings = entry.get("completionReason"), True, ()
-        is_plain = run.reason == "success" and "failed" not in run.order.statuses.values()
-        if not is_plain or run.order.open or ENVELOPE in entry:
-            event = RunEnded(run.reason, entry.get("refusal"), at_ms)
-            flaws = ending_flaws(run, event, entry.get(ENVELOPE))
-            run.ending_findings = tuple((id, file, line, message) for id, message in flaws)
+        run.reason, run.has_ended = entry.get("completionReason"), True
+        event = RunEnded(run.reason, entry.get("refusal"), at_ms)
+        flaws = ending_flaws(run, event, entry.get(ENVELOPE))
+        run.ending_findings = tuple((id, file, line, message) for id, message in flaws)
         self._open.ended(run)
 
     def stay_small(self, file: str) -> None:

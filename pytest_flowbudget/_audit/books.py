@@ -3,12 +3,13 @@
 import heapq
 import itertools
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_flowbudget._audit.budgets import Budget
+from pytest_flowbudget._audit.budgets import RunBudget
 from pytest_flowbudget._rules.days import DaySpend
+from pytest_flowbudget._rules.window import add_to
 from pytest_flowbudget._values.amounts import Amounts, Limit
 from pytest_flowbudget._values.entries import spend_json
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
@@ -44,12 +45,13 @@ class Books:
         self.steps_without_spend = self.steps_with_unknown_usage = self.limits_passed = 0
         self.steps_booked_too_low = self.runs_with_unknown_total = 0
         self.has_overlap = False
-        # tokens_input, tokens_output, microdollars, wallclock_ms, attempts.
-        self.by_model: dict[str | None, list[int]] = {}
+        # Each in the order of `Amounts`.
+        self.by_model: defaultdict[str | None, list[int]] = defaultdict(lambda: list(Amounts()))
+        self.attempts: Counter[str | None] = Counter()
         self.costliest_runs, self.costliest_steps = Top(MOST_ROWS), Top(MOST_STEPS)
         self.over_limit = Top(MOST_ROWS)
         # The days that may be over a limit, each with the run in which that was first seen.
-        self.days_to_check: dict[DaySpend, dict[str, tuple[Budget, Row]]] = {}
+        self.days_to_check: dict[DaySpend, dict[str, tuple[RunBudget, Row]]] = {}
         self.unbooked_by_day: dict[DaySpend, Counter[str]] = {}
         self.findings: list[Row] = []
         self.finding_counts: Counter[str] = Counter()
@@ -65,9 +67,12 @@ class Books:
             found = {"requirement": requirement, "level": REQUIREMENTS[requirement].level}
             self.findings.append(found | {"message": message, "file": file, "line": line})
 
-    def row_of(self, model: str | None) -> list[int]:
-        known = model is None or model in self.by_model or len(self.by_model) < MOST_ROWS
-        return self.by_model.setdefault(model if known else "(other models)", [0] * 5)
+    def add_attempt(self, model: str | None, amounts: Amounts) -> None:
+        name = label(model)
+        if name is not None and name not in self.by_model and len(self.by_model) >= MOST_ROWS:
+            name = "(other models)"
+        add_to(self.by_model[name], amounts)
+        self.attempts[name] += 1
 
     def note_totals(self, limit: Limit, totals: Sequence[int], place: Row, unbooked: int) -> None:
         """The last totals of a run or a day, and the microdollars that they are short by."""
@@ -89,8 +94,8 @@ class Books:
             self.note_totals(budget.boundary.limit, totals, place, unbooked[budget.key])
 
     def as_json(self) -> Row:
-        totals = Amounts(*(sum(row[index] for row in self.by_model.values()) for index in range(4)))
-        models = sorted(self.by_model.items(), key=lambda item: -item[1][2])
+        totals = Amounts(*map(sum, zip(*self.by_model.values(), strict=True)))
+        models = sorted(self.by_model.items(), key=lambda item: -Amounts(*item[1]).microdollars)
         return {
             "version": 1,
             "over_limit": self.over_limit.rows(),
@@ -108,7 +113,11 @@ class Books:
             "steps_booked_too_low": self.steps_booked_too_low,
             "runs": self.costliest_runs.rows(),
             "models": [
-                {"model": model, "attempts": row[4], "spend": spend_json(Amounts(*row[:4]))}
+                {
+                    "model": model,
+                    "attempts": self.attempts[model],
+                    "spend": spend_json(Amounts(*row)),
+                }
                 for model, row in models
             ],
             "costliest_steps": self.costliest_steps.rows(),

@@ -11,7 +11,7 @@ from pytest_flowbudget._values.entries import LIMIT_FIELD, in_units, is_amount
 from pytest_flowbudget._values.headers import Reading, read_header
 
 
-class Budget:
+class RunBudget:
     def __init__(self, header: object, reading: Reading) -> None:
         self.header = header
         self.limit, self.flaw = reading
@@ -21,7 +21,7 @@ class Budget:
         self.key = repr(self.limit)
 
 
-NO_BUDGET = Budget(None, Reading())
+NO_BUDGET = RunBudget(None, Reading())
 
 
 @dataclass(frozen=True)
@@ -38,18 +38,20 @@ class AnyLimit(Limit):
         return replace(self, dimensions=tuple(amounts.items()))
 
 
-def budget_of(header: object) -> Budget:
+def budget_of(header: object) -> RunBudget:
     if isinstance(header, dict):
         items: Any = tuple((key, type(value), value) for key, value in header.items())
         if all(kind is not list and kind is not dict for _, kind, _ in items):
             return _remembered(items)
-    return _remembered(header) if isinstance(header, str) else Budget(header, read_header(header))
+    return (
+        _remembered(header) if isinstance(header, str) else RunBudget(header, read_header(header))
+    )
 
 
 @functools.lru_cache(maxsize=1000)
-def _remembered(header: str | tuple[tuple[str, type, Any], ...]) -> Budget:
+def _remembered(header: str | tuple[tuple[str, type, Any], ...]) -> RunBudget:
     if isinstance(header, str):
-        return Budget(header, read_header(header))
+        return RunBudget(header, read_header(header))
     given = {key: value for key, _, value in header}
     # The contract leaves days, nulls and 1000.0 open, but a run under one has a plain meaning.
     meant = {key: value for key, value in given.items() if value is not None}
@@ -57,10 +59,10 @@ def _remembered(header: str | tuple[tuple[str, type, Any], ...]) -> Budget:
         meant["wallclock"] = f"{int(days[1]) * 24}h"
     if is_amount("tokens", meant.get("tokens")):
         meant["tokens"] = int(meant["tokens"])
-    return Budget(given, read_header(meant or given))
+    return RunBudget(given, read_header(meant or given))
 
 
-def budget_in(refusal: object) -> Budget:
+def budget_in(refusal: object) -> RunBudget:
     """For a journal that gives no header. Unless the refusal says so, it may be for the day."""
     claimed = refusal.get("limit") if isinstance(refusal, dict) else None
     if not isinstance(claimed, dict):
@@ -71,7 +73,7 @@ def budget_in(refusal: object) -> Budget:
         if is_amount(field, claimed.get(field))
     }
     limit = Limit(window="run" if claimed.get("window") == "run" else "day").with_amounts(amounts)
-    return Budget(claimed, Reading(limit)) if amounts else NO_BUDGET
+    return RunBudget(claimed, Reading(limit)) if amounts else NO_BUDGET
 
 
 def against(limit: Limit, totals: Amounts, dimension: str) -> str:

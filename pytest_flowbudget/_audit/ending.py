@@ -38,7 +38,8 @@ def _outlook(run: AuditedRun) -> Outlook:
     may_fail = (
         not 0 < statuses.count("success") == len(statuses) or run.order.open or run.has_forgotten
     )
-    return Outlook(endings=["success"] * may_succeed + ["step_failed"] * bool(may_fail))
+    possible = {"success": may_succeed, "step_failed": may_fail}
+    return Outlook(endings=[ending for ending in possible if possible[ending]])
 
 
 def _stop_flaws(run: AuditedRun, event: RunEnded, owes_a_refusal: bool) -> Flaws:
@@ -78,7 +79,8 @@ def _early_stop(requirement: str, gate: Gate, is_new_day: bool) -> tuple[str, st
     problem = f"the run was refused at {against(limit, totals, [*reached, *limit.amounts][0])}"
     if is_new_day or reached:
         return "window.mid_run" if is_new_day else "gate.equality", problem
-    return requirement, problem + " (if these journals hold the whole day)" * gate.window.is_by_day
+    doubt = " (if these journals hold the whole day)" if gate.window.is_by_day else ""
+    return requirement, problem + doubt
 
 
 def _replay_under_its_limit(

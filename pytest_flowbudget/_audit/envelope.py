@@ -4,7 +4,7 @@ import functools
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pytest_flowbudget._audit.budgets import NO_BUDGET, AnyLimit, Budget
+from pytest_flowbudget._audit.budgets import NO_BUDGET, AnyLimit, RunBudget
 from pytest_flowbudget._rules.days import DAY_MS, NOTHING
 from pytest_flowbudget._rules.journal import exact_amounts
 from pytest_flowbudget._values.amounts import Amounts
@@ -45,7 +45,7 @@ class Extras:
     owes_a_start: bool = True
     transcript: Transcript | None = None
     # On run.started. `prior` was spent by earlier runs; `opening` is what of it the window counts.
-    budget: Budget = NO_BUDGET
+    budget: RunBudget = NO_BUDGET
     prior: Amounts = NOTHING
     opening: Amounts = NOTHING
     # On run.completed: its `budget_total`, as a spend.
@@ -122,7 +122,7 @@ def _start(header: object, at_ms: Any) -> Extras:
     return Extras(budget=budget, prior=prior, opening=NOTHING if is_stale else prior)
 
 
-def _budget(**header: Any) -> Budget:
+def _budget(**header: Any) -> RunBudget:
     given = {
         dimension: _number(header[key])
         for key, dimension in _DIMENSIONS.items()
@@ -135,7 +135,7 @@ def _budget(**header: Any) -> Budget:
         is_empty = header.keys() <= {*_DIMENSIONS, "pricing", "window"}
         flaw = "header.invalid" if is_empty else LEFT_OPEN
     limit = AnyLimit(window="day" if header.get("window") == "day" else "run")
-    return Budget(header, Reading(limit.with_amounts(amounts) if amounts else None, flaw))
+    return RunBudget(header, Reading(limit.with_amounts(amounts) if amounts else None, flaw))
 
 
 _remembered_budget = functools.lru_cache(maxsize=1000, typed=True)(_budget)
@@ -183,7 +183,8 @@ def _transcript(payload: Entry) -> Transcript | None:
     if not (type(tokens) is type(read) is type(written) is int):
         return None
     # Claude reports cached input beside its input count; Codex reports it inside.
-    tokens += (read + written) * (result.get("provider") != "codex")
+    if result.get("provider") != "codex":
+        tokens += read + written
     return Transcript(tokens, read, written, result.get("total_cost_usd"))
 
 

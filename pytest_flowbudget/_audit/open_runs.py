@@ -4,7 +4,7 @@ from collections import deque
 from typing import Any
 
 from pytest_flowbudget._audit.books import Books, label
-from pytest_flowbudget._audit.budgets import NO_BUDGET, Budget, budget_of
+from pytest_flowbudget._audit.budgets import NO_BUDGET, RunBudget, budget_of
 from pytest_flowbudget._audit.calendar import Calendar
 from pytest_flowbudget._audit.entries import MOST_OPEN_RUNS, too_many_open_runs
 from pytest_flowbudget._audit.envelope import ENVELOPE, Entry
@@ -22,7 +22,7 @@ _ENDED_RUNS_KEPT, STOPPED_RUNS_KEPT = 64, 2000
 
 
 class OpenRuns:
-    def __init__(self, books: Books, calendar: Calendar, budget: Budget | None) -> None:
+    def __init__(self, books: Books, calendar: Calendar, budget: RunBudget | None) -> None:
         self._books, self._calendar, self._budget = books, calendar, budget
         self.runs: dict[Any, AuditedRun] = {}
         # For each file, the run of its last entry.
@@ -77,7 +77,7 @@ class OpenRuns:
         place: tuple[Any, str, int],
         at_ms: int | None,
         flow: str | None,
-        budget: Budget,
+        budget: RunBudget,
         opening: Amounts = NOTHING,
     ) -> AuditedRun:
         run_id, file, line = place

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from pytest_flowbudget._audit.books import Books, Row, label
-from pytest_flowbudget._audit.budgets import NO_BUDGET, Budget, against
+from pytest_flowbudget._audit.budgets import NO_BUDGET, RunBudget, against
 from pytest_flowbudget._audit.calendar import Calendar
 from pytest_flowbudget._audit.envelope import ENVELOPE, Entry
 from pytest_flowbudget._rules.days import NOTHING
@@ -24,7 +24,7 @@ class AuditedRun:
         books: Books,
         calendar: Calendar,
         began: RunBegan,
-        budget: Budget,
+        budget: RunBudget,
         place: tuple[Any, str, int],
     ) -> None:
         self.books, self.calendar, self.began, self.budget = books, calendar, began, budget
@@ -46,7 +46,7 @@ class AuditedRun:
         self.overlapped_ms = self.uncounted_ms = 0
         self.last_step: object = None
         # The limit that a refusal gave, for a run with no header.
-        self.refused_under: Budget | None = None
+        self.refused_under: RunBudget | None = None
         self.reported: tuple[str, ...] = ()
         # A later run.completed may replace an earlier one, so its findings wait for `close`.
         self.reason: object = None
@@ -154,7 +154,7 @@ class AuditedRun:
             self.reported += (requirement,)
             self.books.find(requirement, file, line, message)
 
-    def resumed(self, at_ms: int | None, budget: Budget = NO_BUDGET) -> None:
+    def resumed(self, at_ms: int | None, budget: RunBudget = NO_BUDGET) -> None:
         """It may have been given another amount to go on with."""
         self.was_resumed, self.has_ended, self.reason = True, False, None
         self.ending_findings = ()

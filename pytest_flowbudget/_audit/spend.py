@@ -28,10 +28,6 @@ class SpendChecker:
         self._books = books
         self._were_given = prices is not None
         self._prices = prices or PriceTable()
-        # For a quick test. With no model, only a spend of nothing passes it.
-        self.whole_rates: dict[Any, tuple[int, int]] = {None: (-1, -1)}
-        if self._prices.token_step == 1:
-            self.whole_rates.update(self._prices.rates_per_token_step)
 
     def check(self, event: SpendBooked, entry: Entry, file: str, line: int) -> int:
         """Returns how many microdollars, at the least, a list price shows to be unbooked."""
@@ -73,7 +69,7 @@ class SpendChecker:
         is_priced_elsewhere = is_at_list_prices or extras and extras.is_priced_by_the_worker
         if is_priced_elsewhere and (dollars or is_priced) and not self._were_given:
             gaps["spend.dollars"] = "some dollars come from a worker or a provider; give --prices"
-        elif not amounts[0] and not amounts[1]:
+        elif not amounts.tokens_input and not amounts.tokens_output:
             if dollars:
                 return "spend.dollars", f"cost {_shown(dollars)} for no tokens"
         elif model is None:
@@ -93,7 +89,7 @@ class SpendChecker:
         self, event: SpendBooked, tokens: tuple[int, int], is_flows: bool
     ) -> Flaw | None:
         model, dollars = event.model, event.spend["dollars"]
-        read, written = cached = cached_tokens(event) if len(event.spend) > 4 else (0, 0)
+        read, written = cached = cached_tokens(event)
         if read + written > tokens[0]:
             problem = f"has {read + written:,} cached tokens, but only {tokens[0]:,} in all"
             return "usage.cached", problem
@@ -104,7 +100,7 @@ class SpendChecker:
         ):
             return None
         cost = self._prices.cost_microdollars(model, *tokens, *cached)[1]
-        of_which = f" ({read:,} read from the cache, {written:,} written)" * any(cached)
+        of_which = f" ({read:,} read from the cache, {written:,} written)" if any(cached) else ""
         used = f"{tokens[0]:,} in{of_which} and {tokens[1]:,} out on {brief(model)}"
         hint = "" if self._were_given else " (at the standard prices; see --prices)"
         has_cache_rates = model in self._prices.cache_prices
@@ -125,7 +121,9 @@ class SpendChecker:
                 yield "spend.deterministic", "is deterministic, but has tokens or dollars"
         if transcript := extras.transcript:
             self._books.shown.add("usage.cached")
-            if amounts[0] < transcript.tokens_input and (transcript.read or transcript.written):
+            if amounts.tokens_input < transcript.tokens_input and (
+                transcript.read or transcript.written
+            ):
                 self._books.steps_booked_too_low += 1
                 yield "usage.cached", _left_out(transcript, amounts)
         if extras.restated is not None and extras.restated != spend:

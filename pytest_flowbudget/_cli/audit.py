@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_flowbudget._audit.auditing import audit
-from pytest_flowbudget._audit.budgets import Budget, budget_of
+from pytest_flowbudget._audit.budgets import RunBudget, budget_of
 from pytest_flowbudget._values.amounts import show
 from pytest_flowbudget._values.calendar import checked_zone
 from pytest_flowbudget._values.errors import InputError
@@ -40,7 +40,7 @@ def main(options: argparse.Namespace) -> int:
     return 1 if result["findings"] or options.fail_over_limit and may_be_over else 0
 
 
-def _read_budget(text: str) -> Budget:
+def _read_budget(text: str) -> RunBudget:
     budget = budget_of(parse_json(text, "--budget") if text.lstrip().startswith("{") else text)
     if budget.flaw or not budget.limit:
         raise InputError(
@@ -91,13 +91,12 @@ def _report(result: dict[str, Any]) -> Iterator[str]:
     yield from _caveats(result)
     yield ""
     for finding in result["findings"]:
-        level = " (advisory)" * (finding["level"] == "should")
+        level = " (advisory)" if finding["level"] == "should" else ""
         yield f"{_place(finding)}: {finding['requirement']}{level}: {finding['message']}"
     total = sum(result["finding_counts"].values())
     left_out = total - len(result["findings"])
-    yield (
-        counted(total, "finding") if total else "no findings"
-    ) + f" ({left_out:,} not shown)" * bool(left_out)
+    findings = counted(total, "finding") if total else "no findings"
+    yield f"{findings} ({left_out:,} not shown)" if left_out else findings
 
 
 def _limits_passed(result: dict[str, Any]) -> Iterator[str]:
@@ -108,7 +107,7 @@ def _limits_passed(result: dict[str, Any]) -> Iterator[str]:
         )
         run = f"run {row['run_id']}" if row["run_id"] else "a run"
         who = f"the day {row['day']}" if row["day"] else run
-        of_flow = f" of flow {brief(row['flow'])}" * bool(row["flow"])
+        of_flow = f" of flow {brief(row['flow'])}" if row["flow"] else ""
         over = f"at least {over}" if row.get("at_least") else over
         amounts = f"by {over}: {spent} against {limit} a {row['window']}"
         yield f"{who}{of_flow} ended over its limit {amounts} ({_place(row)})"
@@ -122,7 +121,8 @@ def _limits_passed(result: dict[str, Any]) -> Iterator[str]:
         doubts = ("steps_without_spend", "steps_with_unknown_usage", "steps_booked_too_low")
         by_whom = " by the others" if unknown or untold else ""
         is_short = any(result[doubt] for doubt in doubts)
-        yield f"no limit was passed{by_whom}" + ", but not all spend was booked" * is_short
+        caveat = ", but not all spend was booked" if is_short else ""
+        yield f"no limit was passed{by_whom}{caveat}"
 
 
 def _caveats(result: dict[str, Any]) -> Iterator[str]:
@@ -134,7 +134,7 @@ def _caveats(result: dict[str, Any]) -> Iterator[str]:
     if repeated := result["repeated_runs"]:
         yield f"{counted(repeated, 'run')} told again in another file, and counted once"
     if others := result["other_files"]:
-        more = ", ..." * (len(others) > _MOST_ROWS)
+        more = ", ..." if len(others) > _MOST_ROWS else ""
         yield f"left out, as no journals: {', '.join(others[:_MOST_ROWS])}{more}"
     for torn in result["torn_lines"]:
         yield f"{_place(torn)}: the last line is cut short; the lines before it were judged"

@@ -19,7 +19,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from pytest_flowbudget._harness import host_loop, leftovers
-from pytest_flowbudget._harness.host_loop import Prompt, Serve, Start
+from pytest_flowbudget._harness.host_loop import DebuggerPrompt, HostSetup, Serve
 from pytest_flowbudget._harness.relay import Relay, coverage_options
 from pytest_flowbudget._values.errors import Crash, Halt, Timeout
 from pytest_flowbudget._values.tracebacks import their_frames
@@ -78,7 +78,7 @@ class Host:
         self._pipe, theirs = context.Pipe()
         variables, inherited = self._tree.environment(environment), self._pipe if forks else None
         coverage = coverage_options() if relays else None
-        start = Start(self._folder, variables, self._tree.mark, coverage, inherited)
+        start = HostSetup(self._folder, variables, self._tree.mark, coverage, inherited)
         self._process = context.Process(  # type: ignore[attr-defined]
             target=host_loop.run, args=(serve, theirs, start)
         )
@@ -93,7 +93,7 @@ class Host:
             self._deadline[0] = math.inf
             relay = Relay.like_here() if self._relays else None
             answer = self._exchange((request, relay), is_overdue)
-            while isinstance(answer, Prompt):
+            while isinstance(answer, DebuggerPrompt):
                 answer = self._exchange(self._typed_at(answer), is_overdue)
         except (EOFError, ConnectionError):
             self._process.join(_GRACE_S)
@@ -146,7 +146,7 @@ class Host:
                 self._halt(Halt(f"printed more than {_MOST_WRITTEN:,} bytes, and was killed"))
         return self._pipe.recv()
 
-    def _typed_at(self, prompt: Prompt) -> str:
+    def _typed_at(self, prompt: DebuggerPrompt) -> str:
         with self._terminal():
             print(prompt.text, end="", flush=True)
             return sys.stdin.readline()

@@ -29,7 +29,7 @@ _LONGEST_IDLE_S = 600
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
-class Start(NamedTuple):
+class HostSetup(NamedTuple):
     folder: Path
     environment: dict[str, str]
     mark: str
@@ -38,7 +38,7 @@ class Start(NamedTuple):
     inherited: Connection | None
 
 
-class Prompt(NamedTuple):
+class DebuggerPrompt(NamedTuple):
     """A debugger in the host has printed this, and waits for a line."""
 
     text: str
@@ -51,7 +51,7 @@ def shared_deadline(folder: Path) -> Any:
         return memoryview(mmap.mmap(file.fileno(), 8)).cast("d")
 
 
-def run(serve: Serve, pipe: Connection, start: Start) -> None:
+def run(serve: Serve, pipe: Connection, start: HostSetup) -> None:
     try:
         _set_up(pipe, start)
         _answer_all(serve, pipe, OwnCoverage(start.coverage_options))
@@ -63,7 +63,7 @@ def run(serve: Serve, pipe: Connection, start: Start) -> None:
         real_exit(1)
 
 
-def _set_up(pipe: Connection, start: Start) -> None:
+def _set_up(pipe: Connection, start: HostSetup) -> None:
     deadline = shared_deadline(start.folder)
 
     def tell_the_parent(moment: float | None) -> None:
@@ -120,7 +120,7 @@ def _debug(pipe: Connection) -> None:
 
     class Console(io.StringIO):
         def readline(self, size: int = -1) -> str:  # type: ignore[override]
-            pipe.send(Prompt(self.getvalue()))
+            pipe.send(DebuggerPrompt(self.getvalue()))
             self.truncate(self.seek(0))
             return str(pipe.recv())
 

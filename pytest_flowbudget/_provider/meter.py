@@ -10,13 +10,13 @@ from pytest_flowbudget._provider.families import Rules, rules_for
 from pytest_flowbudget._provider.prompt import Prompt
 
 
-class Reading(NamedTuple):
+class Counted(NamedTuple):
     tokens: Tokens
     # The estimate of the input by its parts, also where the reply has a count in its place.
     parts: dict[str, int]
 
 
-class Meter:
+class TokenCounter:
     """`like` goes from a deployment's name to the listed model whose rules it follows."""
 
     def __init__(self, like: Mapping[str, str], *, rounds_reads: bool = True) -> None:
@@ -27,9 +27,9 @@ class Meter:
     def rules(self, model: str) -> Rules:
         return rules_for(self._like.get(model, model))
 
-    def read(self, prompt: Prompt, reply: Reply) -> Reading:
+    def read(self, prompt: Prompt, reply: Reply) -> Counted:
         if reply.status != 200:
-            return Reading(Tokens(), {})
+            return Counted(Tokens(), {})
         rules = self.rules(prompt.model)
         sizes = block_sizes(prompt, rules)
         parts = by_part(prompt, sizes, rules)
@@ -46,7 +46,7 @@ class Meter:
         if uncached is None:
             uncached = max(estimate - read - written, 0)
         output, reasoning = _output(prompt, reply)
-        return Reading(Tokens(uncached, output, read, written, reasoning, for_an_hour), parts)
+        return Counted(Tokens(uncached, output, read, written, reasoning, for_an_hour), parts)
 
 
 def is_cut_short(prompt: Prompt, reply: Reply) -> bool:

@@ -9,7 +9,7 @@ from pytest_flowbudget._provider.apis.base import Api
 from pytest_flowbudget._provider.estimate import input_tokens
 from pytest_flowbudget._provider.exchange import Call, CallSite, Reply, Request, Script
 from pytest_flowbudget._provider.incoming import Incoming
-from pytest_flowbudget._provider.meter import Meter, is_cut_short
+from pytest_flowbudget._provider.meter import TokenCounter, is_cut_short
 from pytest_flowbudget._provider.prompt import Block, Prompt
 
 
@@ -41,7 +41,7 @@ class Record:
         self.script_errors: list[BaseException] = []
         # From a deployment's name to the listed model that it is billed like.
         self.like: dict[str, str] = {}
-        self._meter = Meter(self.like)
+        self._meter = TokenCounter(self.like)
         # The last turn of each conversation that the vendor would keep.
         self._stored: dict[int | str, Call] = {}
         self._ended = 0

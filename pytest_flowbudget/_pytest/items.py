@@ -11,7 +11,7 @@ from pytest_flowbudget._harness.checks import Check
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._pytest.options import Options
 from pytest_flowbudget._pytest.replays import rerun_command, save_replay
-from pytest_flowbudget._reports.record import Record, with_replay
+from pytest_flowbudget._reports.record import CheckRecord, with_replay
 from pytest_flowbudget._running.runner import Result, Runner
 from pytest_flowbudget._values.failure import Failure
 from pytest_flowbudget.conformance.requirements import is_must
@@ -39,9 +39,9 @@ def is_selected(check: Check, implementation: str, selection: str) -> bool:
     return selection in (node, f"{DIRECTORY}/{check.id}") or node.startswith(tuple(prefixes))
 
 
-def blank_record(check: Check, implementation: Implementation) -> Record:
+def blank_record(check: Check, implementation: Implementation) -> CheckRecord:
     """Of a check that has given no result."""
-    return Record(
+    return CheckRecord(
         id=check.id,
         nodeid=node_id(check, implementation.name),
         kind=str(check.kind_for(implementation.kinds)),
@@ -108,7 +108,7 @@ class CheckItem(pytest.Item):
         listed = self._options.baseline.excuses(self._implementation.name, self.record)
         return dict.fromkeys(added, "now in the baseline") | listed
 
-    def _record(self, result: Result) -> Record:
+    def _record(self, result: Result) -> CheckRecord:
         failures = list(map(self._told, result.failures))
         texts = [result.message, *map(with_replay, failures)]
         if result.scenario:

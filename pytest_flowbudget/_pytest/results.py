@@ -7,7 +7,7 @@ import pytest
 
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._pytest.items import blank_record, node_id
-from pytest_flowbudget._reports.record import Record, broken_in, with_replay
+from pytest_flowbudget._reports.record import CheckRecord, broken_in, with_replay
 from pytest_flowbudget._running.catalog import checks_for
 
 SLOW_S = 30
@@ -22,7 +22,7 @@ class Results:
             for each in implementations
             for check in checks_for(each.kinds)
         }
-        self._records: dict[str, Record] = {}
+        self._records: dict[str, CheckRecord] = {}
         self._flaky_names: dict[str, set[str]] = defaultdict(set)
         self._selected: set[str] = set()
         self._reported: set[str] = set()
@@ -72,14 +72,14 @@ class Results:
     def are_all_quick(self) -> bool:
         return all(self._checks[node][0].is_quick for node in self._records)
 
-    def of(self, implementation: Implementation) -> list[Record]:
+    def of(self, implementation: Implementation) -> list[CheckRecord]:
         nodes = (node for node, (_, each) in self._checks.items() if each is implementation)
         return list(filter(None, map(self._records.get, nodes)))
 
     @staticmethod
     def _limit_flaky_names(report: pytest.TestReport, named: set[str]) -> None:
         """One flaky fault shows as many symptoms, and a long list of them would mislead."""
-        record: Record = vars(report)["flowbudget"]
+        record: CheckRecord = vars(report)["flowbudget"]
         kept = []
         for failure in record["failures"]:
             new = set() if failure["repeats"] else set(failure["requirements"]) - {*record["known"]}

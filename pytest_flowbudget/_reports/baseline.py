@@ -9,7 +9,7 @@ from typing import Self
 
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._reports.baseline_file import EVERY, BaselineFile, Line, parse
-from pytest_flowbudget._reports.record import Record, broken_in
+from pytest_flowbudget._reports.record import CheckRecord, broken_in
 from pytest_flowbudget._running.catalog import checks_for
 from pytest_flowbudget._values.errors import InputError
 from pytest_flowbudget._values.json_text import read_text
@@ -40,7 +40,7 @@ class Baseline:
             )
         return cls(path, parse(read_text(path) if path.exists() else "", path), usual_examples)
 
-    def excuses(self, name: str, record: Record) -> dict[str, str]:
+    def excuses(self, name: str, record: CheckRecord) -> dict[str, str]:
         """The reason for each broken requirement that is listed, for whichever check."""
         lines = self._lines_for(name)
         reasons = {id: _reason(line, id) for line in lines.values() for id in line.requirements}
@@ -49,7 +49,7 @@ class Baseline:
         return {id: reasons[id] for id in broken_in(record) if id in reasons}
 
     def stale_lines(
-        self, implementations: list[Implementation], records: Mapping[str, list[Record]]
+        self, implementations: list[Implementation], records: Mapping[str, list[CheckRecord]]
     ) -> Iterator[str]:
         runs = {
             each: _Run(each, records[each.name], self._lines_for(each.name), self.usual_examples)
@@ -70,7 +70,7 @@ class Baseline:
                     yield f"{self.path}:{line.number}: stale baseline line: {problem}; {advice}"
 
     def update(
-        self, implementations: list[Implementation], records: Mapping[str, list[Record]]
+        self, implementations: list[Implementation], records: Mapping[str, list[CheckRecord]]
     ) -> None:
         """Keeps reasons and comments, and the lines that were not fully checked."""
         sections = self.file.sections
@@ -97,7 +97,7 @@ class _Run:
     def __init__(
         self,
         implementation: Implementation,
-        records: Sequence[Record],
+        records: Sequence[CheckRecord],
         lines: dict[str, Line],
         usual_examples: bool,
     ) -> None:
@@ -172,7 +172,7 @@ class _Run:
         return all_ran and (self._usual_examples or not by_chance)
 
 
-def _excused_by(line: Line, record: Record) -> list[str]:
+def _excused_by(line: Line, record: CheckRecord) -> list[str]:
     """What a check's own line excuses: its requirements, and what they are now called."""
     broken = broken_in(record)
     gone = [id for id in line.requirements if id not in broken]

@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_flowbudget._harness.checks import Check
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._reports.record import Record, broken_in
+from pytest_flowbudget._reports.record import CheckRecord, broken_in
 from pytest_flowbudget._running.catalog import checks_for
 from pytest_flowbudget._values.errors import NEVER_STREAMED
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
@@ -15,10 +15,10 @@ from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 _GRAVITY = ("failed", "advisory", "known_failure")
 # Reasons that begin so are lists, and are told as one.
 _LISTS = ("unsupported: ", "not claimed: ", "the adapter has no ")
-_Results = list[tuple[Check, Record | None]]
+_Results = list[tuple[Check, CheckRecord | None]]
 
 
-def why_it_shows_nothing(implementation: Implementation, records: list[Record]) -> str | None:
+def why_it_shows_nothing(implementation: Implementation, records: list[CheckRecord]) -> str | None:
     """A selection of checks may fairly hold only known failures. A whole run may not."""
     outcomes = {record["outcome"] for record in records}
     is_whole = len(records) >= len(checks_for(implementation.kinds))
@@ -30,7 +30,9 @@ def why_it_shows_nothing(implementation: Implementation, records: list[Record]) 
     return next((f"passed no check of {id}" for id in basic), None)
 
 
-def beside_other_modes(records: list[Record], modes: Iterable[list[Record]]) -> list[Record]:
+def beside_other_modes(
+    records: list[CheckRecord], modes: Iterable[list[CheckRecord]]
+) -> list[CheckRecord]:
     """If one mode of an adapter streams, it costs the others nothing that they do not."""
     streamed = {
         record["id"]
@@ -46,7 +48,7 @@ def beside_other_modes(records: list[Record], modes: Iterable[list[Record]]) -> 
 
 
 def describe(
-    implementation: Implementation, records: list[Record], *, best_verdict: str
+    implementation: Implementation, records: list[CheckRecord], *, best_verdict: str
 ) -> dict[str, Any]:
     by_id = {record["id"]: record for record in records}
     results = [(check, by_id.get(check.id)) for check in checks_for(implementation.kinds)]
@@ -105,14 +107,14 @@ def _could_not_be_judged(results: _Results) -> bool:
     return "error" in outcomes and "failed" not in outcomes
 
 
-def _leaves_a_must_open(check: Check, record: Record | None) -> bool:
+def _leaves_a_must_open(check: Check, record: CheckRecord | None) -> bool:
     if record and record["known"]:
         return any(map(is_must, record["known"]))
     skipped = record is None or record["outcome"] == "unsupported" and not record["optional"]
     return skipped and is_must(check.requirements[0])
 
 
-def _why_not_tested(record: Record | None) -> str | None:
+def _why_not_tested(record: CheckRecord | None) -> str | None:
     if record is None:
         return "deselected"
     return {"unsupported": record["message"], "known_failure": "baselined"}.get(record["outcome"])
@@ -136,9 +138,9 @@ def _gaps(kind: str, results: _Results, standing: dict[str, str]) -> list[dict[s
     ]
 
 
-def _causes(records: list[Record]) -> list[dict[str, Any]]:
+def _causes(records: list[CheckRecord]) -> list[dict[str, Any]]:
     """By requirement: first those that let the most through, then those that fail most checks."""
-    found: dict[tuple[str, str], list[tuple[Record, dict[str, Any]]]] = defaultdict(list)
+    found: dict[tuple[str, str], list[tuple[CheckRecord, dict[str, Any]]]] = defaultdict(list)
     for record in records:
         for failure in record["failures"]:
             for id in failure["requirements"]:
@@ -188,7 +190,7 @@ def _standing(
     }
 
 
-def _outcome(record: Record | None) -> str | None:
+def _outcome(record: CheckRecord | None) -> str | None:
     """A check may stand down, having seen that another fault is in its way."""
     if record and record["outcome"] == "unsupported" and record["message"].startswith("hidden"):
         return "hidden"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypedDict
 
 
-class Record(TypedDict):
+class CheckRecord(TypedDict):
     id: str
     nodeid: str
     kind: str
@@ -19,7 +19,7 @@ class Record(TypedDict):
     notes: list[str]
 
 
-def broken_in(record: Record) -> list[str]:
+def broken_in(record: CheckRecord) -> list[str]:
     return list(dict.fromkeys(id for each in record["failures"] for id in each["requirements"]))
 
 

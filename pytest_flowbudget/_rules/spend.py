@@ -4,7 +4,7 @@ from pytest_flowbudget._rules.events import SpendBooked
 from pytest_flowbudget._values.entries import is_amount, is_right_cost, spend_flaw
 from pytest_flowbudget._values.prices import PriceTable
 
-CACHE_FIELDS = ("tokens_cache_read", "tokens_cache_write")
+CACHE_FIELDS = _READ, _WRITE = ("tokens_cache_read", "tokens_cache_write")
 
 
 def shape_flaw(event: SpendBooked) -> str | None:
@@ -13,7 +13,7 @@ def shape_flaw(event: SpendBooked) -> str | None:
 
 def cached_tokens(event: SpendBooked) -> tuple[int, int]:
     """The reads and the writes that a well-formed spend shows."""
-    read, write = map(event.spend.get, CACHE_FIELDS)
+    read, write = event.spend.get(_READ, 0), event.spend.get(_WRITE, 0)
     return (int(read) if is_amount("", read) else 0, int(write) if is_amount("", write) else 0)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from pytest_flowbudget.engine._attempt import Attempt
 from pytest_flowbudget.engine._days import Day
-from pytest_flowbudget.engine._header import Limit
+from pytest_flowbudget.engine._header import HeaderLimit
 from pytest_flowbudget.engine._journal import Booking
 from pytest_flowbudget.engine._meter import Meter, Spend
 
@@ -12,7 +12,7 @@ from pytest_flowbudget.engine._meter import Meter, Spend
 class Account:
     """The totals of the window, and the step that took them past the limit."""
 
-    def __init__(self, limit: Limit) -> None:
+    def __init__(self, limit: HeaderLimit) -> None:
         self.is_daily = limit.window == "day"
         self._limit = limit
         self._meter = Meter(limit)

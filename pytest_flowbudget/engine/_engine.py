@@ -13,7 +13,7 @@ from pytest_flowbudget.engine._attempt import AttemptLike
 from pytest_flowbudget.engine._database import Fsync
 from pytest_flowbudget.engine._journal import Journal
 from pytest_flowbudget.engine._preflight import Flow, refusals_of, resolved_steps
-from pytest_flowbudget.engine._run import Run, Settings
+from pytest_flowbudget.engine._run import ActiveRun, EngineSettings
 from pytest_flowbudget.engine._schedule import Schedule, Step
 
 
@@ -57,7 +57,7 @@ class Engine:
     ) -> None:
         if type(max_workers) is not int or max_workers < 1:
             raise ValueError(f"max_workers is a whole number, 1 or more, not {max_workers!r}")
-        self._settings = Settings(
+        self._settings = EngineSettings(
             worker,
             None if zone is None else ZoneInfo(zone),
             now_ms or (lambda: time.time_ns() // 1_000_000),
@@ -71,7 +71,7 @@ class Engine:
 
     def run(self, flow: Flow) -> RunResult:
         """Start a new run. A worker's exception is journalled as a failure, then raised."""
-        return self._execute(flow, Run.start)
+        return self._execute(flow, ActiveRun.start)
 
     def resume(self, flow: Flow, run_id: str | None = None) -> RunResult:
         """Go on with the flow's last unfinished run, or with `run_id`: after a kill, or a `wait`.
@@ -95,7 +95,7 @@ class Engine:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _execute(self, flow: Flow, begin: Callable[[Run], None]) -> RunResult:
+    def _execute(self, flow: Flow, begin: Callable[[ActiveRun], None]) -> RunResult:
         steps = resolved_steps(flow, self._default_model)
         schedule = Schedule(steps)
         if refusals := refusals_of(flow, steps):
@@ -103,7 +103,7 @@ class Engine:
         if self._probe:
             for model in dict.fromkeys(step["model"] for step in steps if step["model"]):
                 self._probe(model)
-        run = Run(self._settings, self._journal, flow, schedule)
+        run = ActiveRun(self._settings, self._journal, flow, schedule)
         try:
             begin(run)
             return RunResult([], run.entries, run.execute())

@@ -28,7 +28,7 @@ class HeaderError(ValueError):
 
 
 @dataclass(frozen=True)
-class Limit:
+class HeaderLimit:
     """`None` is no limit; zero is a limit."""
 
     microdollars: int | None = None
@@ -43,7 +43,7 @@ class Limit:
         return {**given, "window": self.window}
 
 
-def parse_header(header: object) -> Limit:
+def parse_header(header: object) -> HeaderLimit:
     if isinstance(header, str):
         return _parse_shorthand(header)
     if not isinstance(header, dict) or not header:
@@ -53,19 +53,19 @@ def parse_header(header: object) -> Limit:
     for key in header:
         if key not in ("dollars", "tokens", "wallclock"):
             raise HeaderError(f"a budget has dollars, tokens and wallclock, not {key!r}")
-    return Limit(
+    return HeaderLimit(
         microdollars=_parse_dollars(header["dollars"]) if "dollars" in header else None,
         tokens=_parse_tokens(header["tokens"]) if "tokens" in header else None,
         wallclock_ms=_parse_wallclock(header["wallclock"]) if "wallclock" in header else None,
     )
 
 
-def _parse_shorthand(text: str) -> Limit:
+def _parse_shorthand(text: str) -> HeaderLimit:
     if len(text) > _LONGEST_TEXT:
         raise HeaderError(f"a budget has at most {_LONGEST_TEXT} characters")
     if match := _SHORTHAND.fullmatch(text):
         whole, _, decimals = match[1].partition(".")
-        return Limit(microdollars=int(whole + decimals.ljust(6, "0")), window=match[2])
+        return HeaderLimit(microdollars=int(whole + decimals.ljust(6, "0")), window=match[2])
     advice = _right_spelling(text) or "$<amount>/run or $<amount>/day, with up to six decimals"
     raise HeaderError(f"cannot read the budget {text!r}: write {advice}")
 

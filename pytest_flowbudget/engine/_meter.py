@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from pytest_flowbudget.engine._header import Limit
+from pytest_flowbudget.engine._header import HeaderLimit
 from pytest_flowbudget.engine._prices import CACHE_PRICES, PRICES
 
 
@@ -47,7 +47,7 @@ class Meter:
         "exceeded",
     )
 
-    def __init__(self, limit: Limit) -> None:
+    def __init__(self, limit: HeaderLimit) -> None:
         self._limit = limit
         self._has_wallclock_limit = limit.wallclock_ms is not None
         self.set_totals(Spend())

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pytest_flowbudget.engine._header import HeaderError, Limit, parse_header
+from pytest_flowbudget.engine._header import HeaderError, HeaderLimit, parse_header
 from pytest_flowbudget.engine._prices import PRICES
 from pytest_flowbudget.engine._schedule import Schedule, Step
 
@@ -38,8 +38,8 @@ def refusals_of(flow: Flow, steps: list[Step]) -> list[dict[str, Any]]:
     ]
 
 
-def limit_of(flow: Flow) -> Limit:
-    return parse_header(flow["budget"]) if "budget" in flow else Limit()
+def limit_of(flow: Flow) -> HeaderLimit:
+    return parse_header(flow["budget"]) if "budget" in flow else HeaderLimit()
 
 
 def resolved_steps(flow: Flow, default_model: str | None) -> list[Step]:

@@ -19,7 +19,7 @@ from pytest_flowbudget.engine._schedule import Schedule, Step, Task
 
 
 @dataclass(frozen=True)
-class Settings:
+class EngineSettings:
     worker: Callable[[Step], AttemptLike]
     zone: tzinfo | None
     now_ms: Callable[[], int]
@@ -27,11 +27,11 @@ class Settings:
     max_workers: int
 
 
-class Run:
+class ActiveRun:
     """Its state changes only under the journal's lock, so attempts may end on any thread."""
 
     def __init__(
-        self, settings: Settings, journal: Journal, flow: Flow, schedule: Schedule
+        self, settings: EngineSettings, journal: Journal, flow: Flow, schedule: Schedule
     ) -> None:
         self.entries: list[Entry] = []
         self._settings = settings

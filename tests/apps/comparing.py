@@ -8,8 +8,8 @@ from http.client import HTTPConnection
 from pytest_flowbudget._application.bills import Tariff
 from pytest_flowbudget._application.journal import RequestJournal
 from pytest_flowbudget._application.replies import read_reply
-from pytest_flowbudget._application.script import Script
-from pytest_flowbudget._application.snapshots.extension import JournalExtension, Settings
+from pytest_flowbudget._application.script import ReplyScript
+from pytest_flowbudget._application.snapshots.extension import JournalExtension, SnapshotOptions
 from pytest_flowbudget._application.snapshots.tolerance import Tolerance
 from pytest_flowbudget._provider.server import Provider
 
@@ -21,7 +21,7 @@ def stored(journal):
 def compare(old, new, tolerance=0):
     """`None` for a match, or else the lines before the diff."""
     extension = JournalExtension()
-    extension.settings = Settings(Tolerance(tolerance))
+    extension.settings = SnapshotOptions(Tolerance(tolerance))
     texts = {
         "snapshot_data": old if isinstance(old, str) else stored(old),
         "serialized_data": extension.serialize(new),
@@ -34,7 +34,7 @@ def compare(old, new, tolerance=0):
 
 def journal_of(requests, replies=("Done.",)):
     """Each request is a path and a body, and perhaps headers. The last reply repeats."""
-    scripts = [Script({None: [read_reply(reply)]}, {}) for reply in replies]
+    scripts = [ReplyScript({None: [read_reply(reply)]}, {}) for reply in replies]
     provider = Provider(lambda each: scripts[min(each.number, len(scripts) - 1)](each))
     with provider, closing(HTTPConnection(provider.url.removeprefix("http://"))) as server:
         for path, body, *headers in requests:

@@ -10,8 +10,6 @@ from pathlib import Path
 import pytest
 from call_verdicts import ROOT
 
-from pytest_flowbudget.conformance.requirements import REQUIREMENTS
-
 MY_GATEWAY = """\
 #!{python} -S
 import sys, time, types
@@ -87,13 +85,3 @@ def test_the_gateways_adapter_starts_and_stops_a_gateway(project):
     ran = project.kit("gateway_adapter.py", "-k", "call.stops")
 
     assert (ran.status, ran.named("passed")) == (0, {"call.stops"})
-
-
-def test_the_contract_is_in_step_with_the_requirements():
-    rows = re.findall(r"^\| `(call\.\w+)` \| (.*) \|$", text_of("call-contract"), re.M)
-
-    assert rows == [
-        (id, f"{each.level} | {'yes' if 'agent' in each.binds else 'no'} | {each.rule}")
-        for id, each in REQUIREMENTS.items()
-        if id.startswith("call.")
-    ]

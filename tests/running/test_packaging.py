@@ -63,15 +63,13 @@ def install_and_check(project, *requirements, python=sys.executable):
     return scripts
 
 
-def test_every_file_of_the_source_is_named_for_the_wheel():
-    """Packages are listed by hand, since two of them lie outside the first."""
+def test_every_file_that_is_not_python_is_named_for_the_wheel():
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
     roots = {package: ROOT / folder for package, folder in settings["package-dir"].items()}
-    shipped = set()
-    for package in settings["packages"]:
+    shipped = {path for root in roots.values() for path in root.rglob("*.py")}
+    for package, patterns in settings["package-data"].items():
         folder = roots.get(package) or ROOT.joinpath(*package.split("."))
-        for pattern in ["*.py", *settings["package-data"].get(package, [])]:
-            shipped.update(folder.glob(pattern))
+        shipped.update(path for pattern in patterns for path in folder.glob(pattern))
     files = (path for root in roots.values() for path in root.rglob("[!.]*") if path.is_file())
 
     assert {path for path in files if "__pycache__" not in path.parts} - shipped == set()

@@ -31,7 +31,7 @@ class NoRequests(AssertionError):
     """There is nothing to compare, and nothing may be recorded."""
 
 
-class Settings(NamedTuple):
+class SnapshotOptions(NamedTuple):
     tolerance: Tolerance = Tolerance()
     per_month: float | None = None
     is_updating: bool = False
@@ -40,7 +40,7 @@ class Settings(NamedTuple):
 class JournalAssertion(SnapshotAssertion):
     """syrupy's own assertion, with two more options."""
 
-    _settings = Settings()
+    _settings = SnapshotOptions()
     _shares_its_test = False
 
     @classmethod
@@ -68,7 +68,7 @@ class JournalAssertion(SnapshotAssertion):
     def __eq__(self, other: Any) -> bool:
         if isinstance(self.extension, JournalExtension):
             self.extension.settings = self._settings._replace(is_updating=self.update_snapshots)
-        self._settings = Settings()  # Like syrupy's options, they hold for one comparison.
+        self._settings = SnapshotOptions()  # Like syrupy's options, they hold for one comparison.
         if self._needs_another_name():
             super().__call__(name=f"journal.{self.index}" if self.index else "journal")
         return super().__eq__(other)
@@ -92,7 +92,7 @@ class JournalAssertion(SnapshotAssertion):
 
 
 class JournalExtension(AmberSnapshotExtension):
-    settings = Settings()
+    settings = SnapshotOptions()
     explanation: list[str] = []
     _journal: FlowJournal | Requests
 

@@ -29,7 +29,7 @@ class Cost(NamedTuple):
         return round(self.after - self.before, 12)
 
 
-class Row(NamedTuple):
+class DiffRow(NamedTuple):
     test: str
     # "changed", "added", "removed" or "same".
     status: str
@@ -41,10 +41,10 @@ class Row(NamedTuple):
 class Summary(NamedTuple):
     """`rows` has every test, dearest change first."""
 
-    rows: list[Row]
+    rows: list[DiffRow]
 
     @property
-    def changed(self) -> list[Row]:
+    def changed(self) -> list[DiffRow]:
         return [row for row in self.rows if row.status != "same"]
 
     @property
@@ -67,7 +67,7 @@ def total(costs: list[Cost]) -> Cost:
     return Cost(*(round(sum(cost[side] for cost in costs), 12) for side in (0, 1)))
 
 
-def _row(name: str, old: Snapshot, new: Snapshot) -> Row:
+def _row(name: str, old: Snapshot, new: Snapshot) -> DiffRow:
     month = None
     if either := new.per_month or old.per_month:
         # Saying for the first time how often it runs is no rise.
@@ -79,7 +79,7 @@ def _row(name: str, old: Snapshot, new: Snapshot) -> Row:
     else:
         cause = ", ".join(list(dict.fromkeys(_causes(old, new)))[:_MOST_CAUSES])
         status = "changed" if cause else "same"
-    return Row(name, status, Cost(old.dollars, new.dollars), month, cause)
+    return DiffRow(name, status, Cost(old.dollars, new.dollars), month, cause)
 
 
 def _causes(old: Snapshot, new: Snapshot) -> Iterator[str]:
