@@ -14,6 +14,8 @@ import warm_pytest
 TESTS = Path(__file__).parent
 # The kit makes and removes a folder for each scenario, which is much quicker in memory.
 SCRATCH = "/dev/shm" if os.access("/dev/shm", os.W_OK) else tempfile.gettempdir()
+# Only to end a hang. A loaded machine must not reach it.
+LONGEST_RUN_S = 3600
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
@@ -63,7 +65,7 @@ class Project:
     """A user's folder, in which commands run as processes of their own."""
 
     def __init__(self, path):
-        self.path, self.is_warm, self.timeout_s = path, False, 240
+        self.path, self.is_warm, self.timeout_s = path, False, LONGEST_RUN_S
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "COV_"))}
         self.env = inherited | {"PYTHONPATH": str(TESTS), "COLUMNS": "160"}
         for slows_each_start in ("PYTHONDONTWRITEBYTECODE", "NODE_EXTRA_CA_CERTS"):

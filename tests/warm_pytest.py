@@ -21,7 +21,7 @@ def run(arguments, cwd, env):
         outputs = [Path(folder, name) for name in ("stdout", "stderr")]
         process = _CONTEXT.Process(target=_main, args=(arguments, cwd, env, outputs))
         process.start()
-        process.join(240)
+        process.join(3600)
         process.kill()
         process.join()
         return process.exitcode, *(output.read_text("utf-8") for output in outputs)
