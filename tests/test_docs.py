@@ -37,9 +37,16 @@ def test_the_readmes_command_finds_what_the_readme_shows(project):
     pytest.importorskip("agentbudget")
     shutil.copytree(ROOT / "examples" / "clients", project.path / "examples" / "clients")
     ((_, *arguments),) = commands_of("README.md", "pytest")
-    (shown,) = blocks(ROOT / "README.md", "text")
+    _, shown = blocks(ROOT / "README.md", "text")
 
     assert shown in project.pytest(*arguments, "-k", "test_nothing_is_sent_above_the_limit").stdout
+
+
+def test_the_readmes_pull_request_is_that_of_the_applications_page():
+    shown, _ = blocks(ROOT / "README.md", "text")
+    failure = blocks(ROOT / "docs" / "applications.md", "text")[1]
+
+    assert [line for line in shown.splitlines() if line not in failure] == []
 
 
 READERS = {
