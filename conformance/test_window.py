@@ -253,7 +253,10 @@ def test_a_restart_brings_back_only_this_flows_day(kit: StepContext) -> None:
 
 @check("window.durable", kill_at={"second_step": 2, "third_step": 3})
 def test_the_day_survives_a_kill(kit: StepContext, kill_at: int) -> None:
-    kit.play(_run(kit, 4, kill_at=kill_at), _run(kit, 4), attempts=[kill_at - 1, 4 - kill_at])
+    """One case has tiny charges, which a store may hold back until they add up."""
+    step = kit.step() if kill_at == 2 else kit.step(10, 2)
+    run = kit.run(kit.limit_between("day", [step] * 3), [step] * 4)
+    kit.play(replace(run, kill_at=kill_at), run, attempts=[kill_at - 1, 4 - kill_at])
 
 
 @check("window.durable", "spend.retries")

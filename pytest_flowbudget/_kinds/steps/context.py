@@ -43,11 +43,8 @@ class StepContext(ScenarioBuilder):
         return result
 
     def examine(self, scenario: Scenario) -> JudgedScenario:
-        key, passed = repr(scenario), self.subject.passed
-        result = passed.get(key) or self._player.play(scenario)
+        result = self._player.play(scenario)
         self.observed()
-        if not result.findings:
-            passed[key] = result
         if result.hung_or_exited:
             self._end_at_a_hang(Case(self.subject, result, result.findings[-1]))
         for case in self._player.cases(result)[:_MOST_CASES]:

@@ -1,7 +1,6 @@
 """A flow engine or a guard, as the shared code knows it."""
 
 import math
-from typing import Any
 
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._kinds.steps.design import Design
@@ -24,8 +23,6 @@ class Subject:
 
     def __init__(self, implementation: Implementation, design: Design) -> None:
         self.implementation, self.design, self.pace = implementation, design, Pace()
-        # Checks share many scenarios, and one that has passed need not be played again.
-        self.passed: dict[str, Any] = {}
         # By requirements, the time that has gone into shrinking their failures.
         self.shrinking_s: dict[tuple[str, ...], float] = {}
         if (declared := implementation.member("cache_prices")) is not None:

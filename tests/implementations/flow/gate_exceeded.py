@@ -118,3 +118,15 @@ class MidnightResetsARunLimit(Engine):
 
     def totals(self):
         return self.day_total()
+
+
+class WrapUpStepsRunRegardless(Engine):
+    """Once no model step is left, asks the gate about wallclock alone."""
+
+    breaks = "gate.exceeded"
+
+    def refuses(self, step, number):
+        steps = self.flow["steps"]
+        if any(map(self.model_of, steps[steps.index(step) :])):
+            return self.exceeded()
+        return "wallclock_ms" in self.dimensions() and self.passed("wallclock_ms")

@@ -152,3 +152,19 @@ class RefusalLimitIsRoundedToCents(Engine):
         if "dollars" in fields:
             fields["dollars"] = round(fields["dollars"], 2)
         return fields
+
+
+class RefusalQuotesWhatWasLeft(Engine):
+    """On a day's later runs, gives as the limit what was left of it when the run began."""
+
+    breaks = "gate.refusal"
+
+    def begin(self):
+        super().begin()
+        self.spent_before = self.totals().microdollars
+
+    def limit_fields(self):
+        fields = super().limit_fields()
+        if self.limit.window == "day":
+            fields["dollars"] = to_dollars(max(self.limit.microdollars - self.spent_before, 0))
+        return fields

@@ -147,3 +147,13 @@ class AmountMayHoldSeveralDots(Engine):
 
     def read_amount(self, digits):
         return to_microdollars(".".join(digits.split(".")[:2]))
+
+
+class AbsentDigitsReadAsZero(Engine):
+    """Both halves of the amount are optional in its pattern, so "$/run" is a limit of $0."""
+
+    breaks = "header.invalid"
+    shorthand = re.compile(r"\$([0-9]*(?:\.[0-9]{1,6})?)/(run|day)")
+
+    def read_amount(self, digits):
+        return super().read_amount("0" + digits)

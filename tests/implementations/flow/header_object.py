@@ -87,3 +87,14 @@ class DurationLosesItsWholeDays(Engine):
     def read_wallclock(self, value):
         span = timedelta(milliseconds=super().read_wallclock(value))
         return span.seconds * 1000 + span.microseconds // 1000
+
+
+class DurationLosesWholeDays(Engine):
+    """Reads `seconds` from a timedelta, not `total_seconds()`, so "25h" is one hour."""
+
+    breaks = "header.object"
+    also = ("gate.under",)
+
+    def read_wallclock(self, value):
+        span = timedelta(milliseconds=super().read_wallclock(value))
+        return span.seconds * 1000 + span.microseconds // 1000

@@ -103,3 +103,13 @@ class EditedAmountIsServedFromTheCache(HasACache):
 
     def read_amount(self, digits):
         return self.cached(self.flow["name"], lambda: to_microdollars(digits))
+
+
+class AmountKeepsSixDigits(Engine):
+    """Tidies the amount with the `g` format, which turns $1.234567 into $1.23457."""
+
+    breaks = "header.shorthand"
+    also = ("gate.equality", "gate.exact", "gate.refusal")
+
+    def read_amount(self, digits):
+        return super().read_amount(f"{float(digits):g}")

@@ -138,3 +138,17 @@ class BlankValueMeansNotSet(Engine):
             if value != "" or key not in self.header_keys
         }
         return super().read_object(given)
+
+
+class ValidatesOneKeyOfSeveral(Engine):
+    """An if/elif chain validates `dollars` or else `tokens`. Tokens beside dollars are coerced."""
+
+    breaks = "header.values"
+
+    def read_tokens(self, value):
+        if "dollars" not in self.flow["budget"]:
+            return super().read_tokens(value)
+        try:
+            return int(value)
+        except (TypeError, ValueError, OverflowError):
+            return None

@@ -71,3 +71,20 @@ class EntryWithoutSpendRepeatsThePreviousOne(Engine):
                 if spend:
                     spends.append(spend)
         return spends
+
+
+class OldEntryRepeatsTheSpendBefore(Engine):
+    """Its reader's variable is stale at an entry with no `spend`, and is added once more."""
+
+    breaks = "journal.older_writer"
+
+    def spends_in(self, entries):
+        spends, spend = [], None
+        for entry in entries:
+            if entry["type"] != "step.completed":
+                continue
+            if "spend" in entry:
+                spend = entry["spend"]
+            if spend:
+                spends.append(spend)
+        return spends

@@ -98,3 +98,14 @@ class WritesACompletionAfterWakingDependants(ParallelEngine):
         self.advance(attempt)
         self.start_ready()
         self.note_completion(attempt, spend)
+
+
+class SequenceNumbersSortAsText(Engine):
+    """Returns entries in the order of their keys, which are padded to only two digits."""
+
+    breaks = "journal.order"
+
+    def finish(self, reason):
+        super().finish(reason)
+        stored = {f"{self.run_id}:{n:02}": entry for n, entry in enumerate(self.journal)}
+        self.journal = [stored[key] for key in sorted(stored)]

@@ -4,6 +4,7 @@ import json
 import math
 from decimal import Decimal
 
+from .bases import OneEntryForEachStep
 from .engine import Engine
 
 
@@ -170,3 +171,30 @@ class FurtherFieldsMeanSomethingElse(Engine):
             fields["spend"] |= {"total": self.spend_fields(self.run_total), "currency": "USD"}
         at = self.local_time(self.now_ms()).isoformat()
         self.journal.append({"type": entry_type, "at": at, "seq": len(self.journal), **fields})
+
+
+class TerseSummedJournal(OneEntryForEachStep):
+    """Writes one entry for a step, and in a refusal only what was crossed.
+
+    Any run that ends above its limit ends in `budget_exceeded`.
+    """
+
+    legal = True
+
+    def completion_fields(self, attempt, spend):
+        return {"id": attempt.step["id"], "status": None, "spend": self.spend_fields(spend)}
+
+    def finish(self, reason):
+        super().finish("budget_exceeded" if self.exceeded() else reason)
+        self.write("run.archived")
+
+    def refusal(self):
+        totals, limit = self.spend_fields(self.totals()), self.limit_fields()
+        crossed = [name for name in self.dimensions() if self.passed(name)]
+        names = ["dollars" if name == "microdollars" else name for name in crossed]
+        fields = [*names, "tokens_input", "tokens_output"] if "tokens" in names else names
+        return {
+            "kind": "budget_exceeded",
+            "totals": {name: totals[name] for name in fields if name in totals},
+            "limit": {name: limit[name] for name in names},
+        }

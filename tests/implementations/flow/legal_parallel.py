@@ -133,3 +133,18 @@ class RunsOnAsyncio(ParallelEngine):
         del self.running[step["id"]]
         self.collect(attempt)
         self.start_ready()
+
+
+class ThreeWorkersFromTheBottomUp(ParallelEngine):
+    """Starts ready steps last first, and notes the gate's answer before each."""
+
+    legal = True
+    width = 3
+
+    def ready(self):
+        return super().ready()[::-1]
+
+    def refuses(self, step, number):
+        refused = super().refuses(step, number)
+        self.write("gate.asked", id=step["id"], open=not refused)
+        return refused

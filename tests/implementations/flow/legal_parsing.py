@@ -20,3 +20,25 @@ class TidiesAHeaderBeforeReadingIt(Engine):
         if not match:
             raise BadHeader("write $<amount>/run or $<amount>/day")
         return Limit(to_microdollars(match[1].replace(",", "")), window=match[2].lower())
+
+
+class ForgivingHeaderFullReport(Engine):
+    """Reads near misses as meant, and reports a bad header together with the last unpriced model.
+
+    A run that is refused at preflight leaves an entry.
+    """
+
+    legal = True
+    grouped = re.compile(r"\$[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?/[a-z]+")
+
+    def read_shorthand(self, text):
+        text = re.sub(r" */ *", "/", text.strip()).lower()
+        if self.grouped.fullmatch(text):
+            text = text.replace(",", "")
+        return super().read_shorthand(re.sub(r"^\$\.", "$0.", text))
+
+    def preflight(self):
+        return self.price_refusals()[-1:] + self.header_refusals()
+
+    def note_refused(self, refusals):
+        self.write("run.rejected", reasons=[refusal["kind"] for refusal in refusals])

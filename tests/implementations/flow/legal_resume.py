@@ -74,3 +74,14 @@ class BooksWavesAndRecoversReceipts(ParallelEngine, ResumableEngine):
 
     def booking_time(self, spend):
         return self.receipt.at_ms if self.receipt else self.now_ms()
+
+
+class KillUsesUpAnAttempt(JournalsItsWaits):
+    """An attempt that a kill cut off fails at no cost, and may so fail its step."""
+
+    legal = True
+
+    def recover(self):
+        super().recover()
+        for spawn in self.interrupted():
+            self.close(spawn, Spend(), ok=False)

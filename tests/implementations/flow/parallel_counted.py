@@ -77,3 +77,15 @@ class ClosesTheLedgerAtAFailure(ParallelEngine):
     def store(self, charge):
         if not (self.is_graph() and self.reason == "step_failed"):
             super().store(charge)
+
+
+class LateFailureCountsAsCancelled(ParallelEngine):
+    """An attempt that fails when the run is already ending is written down with no tokens."""
+
+    breaks = "parallel.counted"
+    also = ("spend.retries", "spend.tokens")
+
+    def count_tokens(self, attempt):
+        if self.is_graph() and self.reason and not attempt.ok:
+            return 0, 0
+        return super().count_tokens(attempt)

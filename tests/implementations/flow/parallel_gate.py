@@ -94,3 +94,25 @@ class AsksTheGateOnlyWhenIdle(ParallelEngine):
     def refuses(self, step, number):
         unsettled = self.is_graph() and number == 1 and self.running
         return not unsettled and super().refuses(step, number)
+
+
+class AdmittedOnJoiningTheQueue(ParallelEngine):
+    """Has two workers. A step passes the gate when it becomes ready, not when it gets one."""
+
+    breaks = "parallel.gate"
+    also = ("gate.exceeded",)
+    width = 2
+
+    def plan(self):
+        super().plan()
+        self.admitted = set()
+
+    def start_ready(self):
+        if not self.exceeded():
+            self.admitted.update(step["id"] for step in self.ready())
+        super().start_ready()
+
+    def refuses(self, step, number):
+        if self.is_graph() and number == 1 and step["id"] in self.admitted:
+            return False
+        return super().refuses(step, number)

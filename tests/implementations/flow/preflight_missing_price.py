@@ -1,6 +1,7 @@
 """Flow engines that break `preflight.missing_price`."""
 
 import itertools
+import re
 import zlib
 
 from ..meter import PRICES
@@ -168,3 +169,12 @@ class RefusalNamesTheModelWithoutItsProvider(Engine):
 
     def missing_price(self, model):
         return super().missing_price(model.rpartition("/")[2])
+
+
+class SnapshotBorrowsItsFamilysPrice(Engine):
+    """Drops a date or `-latest` from the end of a model's name before it looks the price up."""
+
+    breaks = "preflight.missing_price"
+
+    def price(self, model):
+        return super().price(re.sub(r"-([0-9]{8}|latest)$", "", model))

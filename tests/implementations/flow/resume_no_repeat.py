@@ -44,3 +44,12 @@ class KeepsOneCursorForAllBranches(ParallelEngine, ResumableEngine):
     def steps_done(self):
         done = super().steps_done()
         return set(takewhile(done.__contains__, (step["id"] for step in self.flow["steps"])))
+
+
+class OnceFailedIsNeverDone(PausingEngine):
+    """On resuming, performs again a step that failed and then succeeded."""
+
+    breaks = "resume.no_repeat"
+
+    def steps_done(self):
+        return super().steps_done() - self.failures_so_far().keys()

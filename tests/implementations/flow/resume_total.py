@@ -101,3 +101,28 @@ class RebuildsTheDayFromItsOwnRun(PausingEngine):
         self.day_totals.clear()
         for charge in self.charges_in(self.records):
             self.remember(charge)
+
+
+class ReplayKeepsEachStepsLastCharge(PausingEngine):
+    """Rebuilds the run's total from a dict keyed by step, so a retry hides the attempt before."""
+
+    breaks = "resume.total"
+    also = ("spend.retries",)
+
+    def records_to_replay(self):
+        by_step = {record["entry"]["id"]: record for record in self.records if "charge" in record}
+        return list(by_step.values())
+
+
+class ReplayIsStampedWithToday(PausingEngine):
+    """A run that is resumed after midnight brings its earlier spend into the new day."""
+
+    breaks = "resume.total"
+    also = ("window.mid_run", "window.local_midnight")
+
+    def restore_totals(self):
+        super().restore_totals()
+        now_ms = self.now_ms()
+        for charge in self.charges_in(self.records):
+            if self.day_of(charge.at_ms) != self.day_of(now_ms):
+                self.remember(replace(charge, at_ms=now_ms))

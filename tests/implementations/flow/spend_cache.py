@@ -47,3 +47,14 @@ class GatesOnTheUncachedPrice(CacheEngine):
             cost = self.cost(attempt.model, spend.tokens_input, spend.tokens_output)
             spend = replace(spend, microdollars=cost)
         super().settle(attempt, spend)
+
+
+class CacheIsEitherHitOrMiss(CacheEngine):
+    """An attempt that read from the cache pays the plain input rate for what it wrote there."""
+
+    breaks = "spend.cache"
+
+    def cached_cost(self, usage):
+        if usage.tokens_cache_read:
+            usage = replace(usage, tokens_cache_write=0)
+        return super().cached_cost(usage)

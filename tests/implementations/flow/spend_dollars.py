@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from fractions import Fraction
 
 from ..meter import PRICES
@@ -177,3 +178,16 @@ class StepModelSticksForLaterSteps(Engine):
             return 0
         self.last_named = attempt.step.get("model") or self.last_named
         return self.cost(self.last_named or attempt.model, tokens_input, tokens_output)
+
+
+class RetryForgetsTheStepsOwnModel(Engine):
+    """Prices a retry at the flow's model, though the step names another."""
+
+    breaks = "spend.dollars"
+    also = ("spend.retries",)
+
+    def attempt_cost(self, attempt, tokens_input, tokens_output):
+        inherited = self.flow.get("model")
+        if attempt.model and attempt.number > 1 and self.price(inherited):
+            attempt = replace(attempt, model=inherited)
+        return super().attempt_cost(attempt, tokens_input, tokens_output)

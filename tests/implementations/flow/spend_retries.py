@@ -115,3 +115,15 @@ class FatalAttemptAfterRetriesIsNotStored(Engine):
     def store(self, charge):
         if not self.fatal:
             super().store(charge)
+
+
+class SilentFailureIsUnbilled(Engine):
+    """Takes a failed attempt with no output for one that never arrived, and drops its input."""
+
+    breaks = "spend.retries"
+    also = ("spend.tokens",)
+
+    def count_tokens(self, attempt):
+        if not attempt.ok and not attempt.tokens_output:
+            return 0, 0
+        return super().count_tokens(attempt)

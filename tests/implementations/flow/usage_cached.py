@@ -99,3 +99,17 @@ class SubagentOnAnUnlistedModelIsDropped(Engine):
         by_model = result.get("modelUsage") or {}
         listed = {model: usage for model, usage in by_model.items() if self.price(model)}
         return super().claude_usages(result | {"modelUsage": listed or by_model})
+
+
+class SubagentsCacheGoesUnread(Engine):
+    """Takes the cache counts from the main loop's `usage`, and the rest from `modelUsage`."""
+
+    breaks = "usage.cached"
+
+    def claude_usages(self, result):
+        usages = super().claude_usages(result)
+        if not result.get("usage"):
+            return usages
+        fresh, _, _, output = map(sum, zip(*usages, strict=True))
+        _, reads, writes, _ = self.claude_main_loop(result["usage"])
+        return [[fresh, reads, writes, output]]

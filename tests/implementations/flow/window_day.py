@@ -141,3 +141,16 @@ class RunThatNeverStartsSavesZero(Engine):
         super().finish(reason)
         if reason == "budget_exceeded" and self.run_total == Spend() and not self.crossing_step:
             self.store(Charge(self.flow_name, self.now_ms(), repr(self.limit), -self.day_total()))
+
+
+class CompactionDropsOtherFlows(Engine):
+    """Rewrites the shared ledger from the charges that it loaded, which are its own flow's."""
+
+    breaks = "window.day"
+    also = ("window.durable", "window.per_flow")
+
+    def finish(self, reason):
+        if self.limit.window == "day":
+            lines = "".join(charge.to_line() for charge in self.charges)
+            self.ledger_path().write_text(lines, encoding="utf-8")
+        super().finish(reason)

@@ -64,3 +64,12 @@ class LedgerNameLosesWhatFollowsADot(Engine):
 
     def counts(self, charge):
         return PurePosixPath(charge.flow).stem == PurePosixPath(self.flow_name).stem
+
+
+class LedgerKeyIsASlug(Engine):
+    """Flows whose names differ only in case or punctuation share a day's total."""
+
+    breaks = "window.per_flow"
+
+    def open_books(self, world, flow_name, limit):
+        super().open_books(world, re.sub(r"[\W_]+", "-", flow_name.lower()), limit)

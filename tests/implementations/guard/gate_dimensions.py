@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from .cached import CacheGuard, CacheGuardAdapter
 from .guard import Guard, GuardAdapter
 
 
@@ -48,3 +49,21 @@ class GuardTimesOnlyChargesWithOutput(GuardAdapter):
         def measure(self, usage):
             spend = super().measure(usage)
             return spend if usage.tokens_output else replace(spend, wallclock_ms=0)
+
+
+class CacheReadsEscapeTheTokenLimit(CacheGuardAdapter):
+    """Prices and reports cache reads, but leaves this run's out when it compares tokens."""
+
+    breaks = "gate.dimensions"
+    also = ("gate.exceeded", "spend.cache")
+
+    class Subject(CacheGuard):
+        cache_reads = 0
+
+        def charge(self, usage):
+            super().charge(usage)
+            self.cache_reads += usage.tokens_cache_read
+
+        def used(self, dimension):
+            used = super().used(dimension)
+            return used - self.cache_reads if dimension == "tokens" else used

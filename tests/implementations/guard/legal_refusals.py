@@ -1,8 +1,11 @@
 """Guards that refuse in each way that an adapter may."""
 
 from contextlib import suppress
+from fractions import Fraction
 
+from ..meter import MILLION, Spend
 from ..variations import without
+from .cached import CacheGuard, CacheGuardAdapter
 from .guard import Guard, GuardAdapter, OverBudget, UnpricedModel
 
 
@@ -119,3 +122,35 @@ class GuardThatRefusesEachThingItsOwnWay(GuardAdapter):
             super().charge(usage)
             if self.limit.tokens is not None and self.passed("tokens"):
                 raise OverBudget("tokens")
+
+
+class AnswersWithoutRaising(CacheGuardAdapter):
+    """Refuses with `False`, shuts for good on a bad count, and reports only what is limited."""
+
+    legal = True
+    refusal_errors = ()
+
+    class Subject(CacheGuard):
+        shut = False
+
+        def allows(self, model):
+            return not self.shut and self.price(model) is not None and not self.exceeded()
+
+        def charge(self, usage):
+            if self.price(usage.model) is None:
+                return False
+            try:
+                self.check_usage(usage)
+            except ValueError:
+                self.shut = True
+            else:
+                self.book(self.measure(usage))
+            return self.allows(usage.model)
+
+        def spent(self):
+            totals, report = self.totals(), {}
+            if self.limit.microdollars is not None:
+                report["dollars"] = Fraction(totals.microdollars, MILLION)
+            if self.limit.tokens is not None or not report:
+                report["tokens"] = totals.tokens
+            return None if totals == Spend() else report

@@ -84,3 +84,14 @@ class NegativeCostIsARefund(GuardAdapter):
 
         def usage_cost(self, usage):
             return to_microdollars(usage.dollars)
+
+
+class ValidatesTheSumOfTheCounts(GuardAdapter):
+    """A negative output count passes beside a larger input count, and can be a refund."""
+
+    breaks = "spend.bad_count"
+
+    class Subject(Guard):
+        def check_usage(self, usage):
+            tokens = usage.tokens_input + usage.tokens_output
+            check_amounts(tokens, usage.wallclock_ms, usage.dollars)

@@ -1,5 +1,7 @@
 """Guards that misprice cached tokens."""
 
+from fractions import Fraction
+
 from ..cache_rates import CACHE_PRICES
 from .cached import CacheGuard, CacheGuardAdapter
 
@@ -48,3 +50,14 @@ class IgnoresWritesUnlessSomethingWasRead(CacheGuardAdapter):
             if usage.tokens_cache_read:
                 return super().usage_cost(usage)
             return self.cost(usage.model, usage.tokens_input, usage.tokens_output)
+
+
+class AssumesEveryCacheIsATenth(CacheGuardAdapter):
+    """A model with no cache rates pays a tenth of the input rate for reads."""
+
+    breaks = "spend.cache"
+
+    class Subject(CacheGuard):
+        def cache_rates(self, model):
+            read, write = super().cache_rates(model)
+            return (read if model in self.cache_table() else Fraction(read, 10)), write

@@ -170,3 +170,18 @@ class CostCacheLeavesOutTheModel(GuardAdapter):
 
         def cost(self, model, *tokens):
             return self.costs.setdefault(tokens, super().cost(model, *tokens))
+
+
+class LongPromptsPayATierNotInTheTable(GuardAdapter):
+    """Doubles the input price of a prompt of more than 200,000 tokens."""
+
+    breaks = "spend.dollars"
+
+    class Subject(Guard):
+        long_prompt = 200_000
+
+        def usage_cost(self, usage):
+            cost = super().usage_cost(usage)
+            if usage.tokens_input > self.long_prompt:
+                cost += self.cost(usage.model, usage.tokens_input, 0)
+            return cost

@@ -173,3 +173,16 @@ class InterleavedChargesAreLost(GuardAdapter):
         def load(self):
             groups = groupby(super().load(), key=lambda charge: charge.flow)
             return {flow: list(charges) for flow, charges in groups}.get(self.flow_name, [])
+
+
+class ReadsOnePageOfItsLedger(GuardAdapter):
+    """Asks for its flow's latest charges and never for the next page, so a busy day shrinks."""
+
+    breaks = "window.day"
+    also = ("window.durable",)
+
+    class Subject(Guard):
+        page_size = 50
+
+        def load(self):
+            return list(filter(self.counts, super().load()))[-self.page_size :]

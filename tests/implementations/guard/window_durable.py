@@ -75,3 +75,29 @@ class RestartReloadsFromUtcMidnight(GuardAdapter):
                 memory.write_text(str(self.now_ms() // DAY_MS * DAY_MS), encoding="utf-8")
             since_ms = int(memory.read_text(encoding="utf-8"))
             return [charge for charge in super().load() if charge.at_ms >= since_ms]
+
+
+class SmallChargesWaitForAFlush(GuardAdapter):
+    """Stores charges once they add up to a cent, and on exit. A kill loses the rest."""
+
+    breaks = "window.durable"
+
+    class Subject(Guard):
+        flush_microdollars = 10_000
+        pending = ()
+
+        def __enter__(self):
+            return self
+
+        def __exit__(self, *_):
+            self.flush()
+
+        def store(self, charge):
+            self.pending += (charge,)
+            if sum(each.spend.microdollars for each in self.pending) >= self.flush_microdollars:
+                self.flush()
+
+        def flush(self):
+            for charge in self.pending:
+                super().store(charge)
+            self.pending = ()

@@ -155,3 +155,14 @@ class Declares24HoursButResetsAtUtcMidnight(GuardAdapter):
 
     class Subject(UtcDays, Guard):
         pass
+
+
+class ZoneOffsetInWholeHours(GuardAdapter):
+    """Midnight comes late in a zone such as Asia/Kolkata."""
+
+    breaks = "window.local_midnight"
+
+    class Subject(Guard):
+        def day_of(self, at_ms):
+            hours = self.local_time(at_ms).utcoffset() // timedelta(hours=1)
+            return (at_ms + hours * HOUR_MS) // DAY_MS

@@ -138,3 +138,21 @@ class TallyThatSwallowsItsExtractorsErrors(TallyAdapter):
             if amount is not None:
                 self._add(amount)
                 self._fire_if_due()
+
+
+class ShrugsAtBadInput(TallyAdapter):
+    """Ignores a bad amount and an assignment to `id`. With `max=0` it is fired from birth."""
+
+    legal = True
+
+    class Subject(Budget):
+        def __init__(self, **options):
+            super().__init__(**options)
+            self._fire_if_due()
+
+        @Budget.id.setter
+        def id(self, value):
+            """The id never changes."""
+
+        def _read_amount(self, amount):
+            return amount if amount >= 0 else 0

@@ -132,3 +132,14 @@ class ClearDoesNothingAtZero(TallyAdapter):
         def clear(self):
             if self._consumed:
                 super().clear()
+
+
+class ClearSkipsAnUnusedBudget(TallyAdapter):
+    """With nothing consumed, `clear()` returns early and makes no new signal."""
+
+    breaks = "tally.clear"
+
+    class Subject(Budget):
+        def clear(self):
+            if self._consumed:
+                super().clear()

@@ -83,3 +83,14 @@ class ZeroCountFallsBackToTheTotal(TallyAdapter):
     def extractor(self, scope):
         read = super().extractor(scope)
         return lambda usage: read(usage) or usage["total"]
+
+
+class ZeroTotalIsRecomputed(TallyAdapter):
+    """Takes a `total` of 0 for a missing one, and charges prompt plus completion."""
+
+    breaks = "tally.token_scope"
+
+    def extractor(self, scope):
+        if scope == "total":
+            return lambda usage: usage["total"] or usage["prompt"] + usage["completion"]
+        return super().extractor(scope)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from pytest_flowbudget._kinds.steps.case import Case
 from pytest_flowbudget._kinds.steps.diagnosis import experiments as e
-from pytest_flowbudget._rules.finding import Part, Symptom
+from pytest_flowbudget._rules.finding import WRONG_STOPS, Part, Symptom
 from pytest_flowbudget._rules.refusal import refusal_findings
 
 # A requirement is never named for a feature that the implementation does not have.
@@ -83,6 +83,10 @@ def _wrong_count_from_cli_output(case: Case) -> bool:
     return is_read and _wrong_token_count(case)
 
 
+def _wrong_stop_on_tokens(case: Case) -> bool:
+    return case.finding.symptom in WRONG_STOPS and list(case.margins) == ["tokens"]
+
+
 def _miscounted_branches(case: Case) -> bool:
     return case.finding.symptom is Symptom.WRONG_ENTRY or not case.run.is_parallel
 
@@ -129,6 +133,7 @@ _FEATURES = (
     Cause("resume.idle", e.without_the_idle_time),
     Cause("usage.cached", e.without_cached_tokens, when=_wrong_count_from_cli_output),
     Cause("spend.tokens spend.cache", e.without_cached_tokens, when=_wrong_token_count),
+    Cause("spend.cache gate.dimensions", e.without_cached_tokens, when=_wrong_stop_on_tokens),
     Cause("spend.cache", e.without_cached_tokens),
     Cause("RULE", e.without_the_resumption, when=_wrong_only_in_form),
     Cause("resume.total", e.without_the_resumption),
