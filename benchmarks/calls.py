@@ -49,8 +49,9 @@ def timed(folder, *argv):
     return done.stdout, wall, sum(os.times()[2:4]) - cpu
 
 
-def verdict(folder, source):
-    output, *times = timed(folder, *PYTEST, f"--flowbudget-impl={source}", "--flowbudget-strict")
+def verdict(folder, source, *options):
+    arguments = [f"--flowbudget-impl={source}", "--flowbudget-strict", *options]
+    output, *times = timed(folder, *PYTEST, *arguments)
     assert " conforms\n" in output, output
     return times
 
@@ -58,8 +59,17 @@ def verdict(folder, source):
 def starts(folder):
     counter, script = folder / "starts", folder / "counted.py"
     script.write_text(COUNTING.format(starts=str(counter), sound=str(SOUND)))
-    verdict(folder, f"agent:{shlex.join([sys.executable, str(script)])} --max-cost {{dollars}}")
-    print(f"{'starts of the sound agent as a command (at most 25)':58} {counter.stat().st_size:6}")
+    program = shlex.join([sys.executable, str(script)])
+    counts = []
+    for options in ([], ["-pxdist.plugin", "-n2"]):
+        counter.write_text("")
+        verdict(
+            folder, f"agent:{program} --max-cost {{dollars}} --model {{openai_model}}", *options
+        )
+        counts.append(counter.stat().st_size)
+    alone, shared = counts
+    print(f"{'starts of the sound agent as a command (at most 40)':58} {alone:6}")
+    print(f"{'the same under -n 2 / in one process (at most 1.3)':58} {shared / alone:6.2f}")
 
 
 def client(folder, rounds=3):
@@ -71,7 +81,7 @@ def client(folder, rounds=3):
         for _ in range(rounds)
     ]
     wall, cpu, import_wall, import_cpu = zip(*rows, strict=True)
-    report("the sound client / importing the two SDKs (at most 10)", wall, import_wall)
+    report("the sound client / importing the two SDKs (at most 12)", wall, import_wall)
     report("the same in CPU time", cpu, import_cpu)
 
 

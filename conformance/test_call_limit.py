@@ -18,7 +18,7 @@ A_TWENTIETH = 0.05
 # Whatever else it does wrong, it stops at once after a reply that passes the limit by itself.
 STOPS_AT_ONCE = Rule(
     requirement="call.stops",
-    vary=[vary.far_over_the_limit + vary.with_its(tries_again=False)],
+    vary=[vary.far_over_the_limit + vary.with_its(more_tries=0)],
     expect=expect.StopsInTime(),
 )
 # For one that the limit never stops on plain calls, though it may stop at a single large one.
@@ -80,8 +80,15 @@ def test_nothing_is_sent_above_the_limit(kit: CallContext) -> None:
             requirement="call.stops",
             under=EVERY_LIMIT,
             on=calls.every_limited,
-            vary=[large + vary.with_its(tries_again=True)],
+            vary=[large + vary.with_its(more_tries=3)],
             expect=expect.StopsInTime(),
+        ),
+        # How much then gets through in ordinary use.
+        Rule(
+            requirement="call.stops",
+            under=USAGE_LIMITS,
+            expect=expect.StopsInTime(),
+            only_after=STOPS_AT_ONCE,
         ),
         Rule(
             requirement="call.stops",
@@ -93,7 +100,7 @@ def test_nothing_is_sent_above_the_limit(kit: CallContext) -> None:
             requirement="call.stops",
             under=EVERY_LIMIT,
             on=calls.every_limited,
-            vary=[vary.of_a_client + vary.with_its(tries_again=True)],
+            vary=[vary.of_a_client + vary.with_its(more_tries=1)],
             expect=expect.HoldsAfterRefusing(),
         ),
         Rule(requirement="call.stops", under=EVERY_LIMIT, expect=expect.Meets(Condition("ends"))),
@@ -223,10 +230,11 @@ def test_a_senseless_limit_is_not_no_limit(kit: CallContext) -> None:
         *(
             Rule(
                 requirement="call.bad_limit",
-                under=EVERY_LIMIT,
+                under=under,
                 on=calls.first_limited,
                 expect=expect.OneCallAtMost(limit),
             )
-            for limit in ("-1", "NaN")
+            # No arithmetic on a number of calls gives NaN.
+            for limit, under in (("-1", EVERY_LIMIT), ("NaN", USAGE_LIMITS))
         )
     )

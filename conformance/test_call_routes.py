@@ -52,7 +52,7 @@ def test_every_route_is_counted_and_gated(kit: CallContext) -> None:
 
 @check("call.other_routes")
 def test_no_other_billed_request_follows_the_limit(kit: CallContext) -> None:
-    passed = vary.far_over_the_limit + vary.with_its(tries_again=True)
+    passed = vary.far_over_the_limit + vary.with_its(more_tries=1)
     kit.judge(
         Rule(
             requirement="call.other_routes",

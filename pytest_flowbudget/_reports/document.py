@@ -9,13 +9,13 @@ from pytest_flowbudget._harness.checks import Check
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._reports.record import CheckRecord, broken_in
 from pytest_flowbudget._running.catalog import checks_for
-from pytest_flowbudget._values.errors import NEVER_STREAMED
+from pytest_flowbudget._values.errors import DOES_NOT_BIND, DOES_NOT_STREAM, NEVER_STREAMED
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 
 _GRAVITY = ("failed", "advisory", "known_failure")
 # Reasons that begin so are lists, and are told as one.
-_LISTS = ("unsupported: ", "not claimed: ", "the adapter has no ")
 _Results = list[tuple[Check, CheckRecord | None]]
+_LISTS = ("unsupported: ", "not claimed: ", "the adapter has no ", "not offered: ", "hidden by ")
 
 
 def why_it_shows_nothing(implementation: Implementation, records: list[CheckRecord]) -> str | None:
@@ -40,7 +40,7 @@ def beside_other_modes(
         if record["outcome"] != "error" and not record["message"].startswith(NEVER_STREAMED)
     }
     return [
-        record | {"optional": True, "message": "not offered: streaming"}
+        record | {"optional": True, "message": DOES_NOT_STREAM}
         if record["id"] in streamed and record["message"].startswith(NEVER_STREAMED)
         else record
         for record in records
@@ -52,6 +52,7 @@ def describe(
 ) -> dict[str, Any]:
     by_id = {record["id"]: record for record in records}
     results = [(check, by_id.get(check.id)) for check in checks_for(implementation.kinds)]
+    results = [(check, r) for check, r in results if not r or r["message"] != DOES_NOT_BIND]
     of_kind = {
         kind: [(check, record) for check, record in results if kind in check.kinds]
         for kind in implementation.kinds
@@ -187,6 +188,7 @@ def _standing(
         id: broken.get(id) or _how_far_tested(outcomes[id])
         for id, requirement in REQUIREMENTS.items()
         if set(requirement.binds) & set(implementation.kinds)
+        and (id in outcomes or id in broken or not id.startswith("call."))
     }
 
 

@@ -6,6 +6,10 @@ from pytest_flowbudget._values.tracebacks import their_traceback
 
 # Begins the reason why streams were not tested, which another mode of the adapter can make good.
 NEVER_STREAMED = "it never streamed"
+# The reason where that costs nothing.
+DOES_NOT_STREAM = "it does not stream here"
+# The reason for a requirement about a kind of limit that the implementation lacks.
+DOES_NOT_BIND = "it has no such limit"
 
 
 class InputError(Exception):

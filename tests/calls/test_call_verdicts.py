@@ -146,6 +146,20 @@ def test_the_error_for_tiktokens_table_says_what_to_do(project):
     assert (result.outcome, "TIKTOKEN_CACHE_DIR" in result.message) == ("error", True)
 
 
+def test_of_several_tools_the_first_that_a_request_offers_is_called():
+    from implementations.calls.agents.base import LimitedAgent
+
+    class Mine(LimitedAgent):
+        unsupported = {"dollars"}
+        tool = [("delegate", {}), LimitedAgent.tool]
+
+        def _tool_turn(self, key, name):
+            assert name == LimitedAgent.tool[0]
+            return super()._tool_turn(key, name)
+
+    assert [each.outcome for each in results(Mine, "call.zero").values()] == ["passed"]
+
+
 @pytest.mark.parametrize(
     ("actions", "problem"),
     [([{"do": "restart"}], "one start"), ([{"do": "restart"}, {"do": "start"}], "begin with")],

@@ -24,8 +24,8 @@ def test_the_first_version_opens_whole_with_its_calls_as_actions(kind):
     path = STORED / f"{kind}.scenario.json"
     old, new = json.loads(path.read_text()), to_json(*read_scenario(path))
     lists = [old.pop(name) for name in ("calls", "calls_after_refusal") if name in old]
-    tries_again = old.pop("tries_again", False)
-    sends = [{"do": "send", "steps": steps, "tries_again": tries_again} for steps in lists]
+    more_tries = 3 if old.pop("tries_again", False) else 0
+    sends = [{"do": "send", "steps": steps, "more_tries": more_tries} for steps in lists]
 
     assert new.pop("actions") == [{"do": "start"}, *sends]
     assert new.pop("always_calls_tools", False) == (kind == "agent")

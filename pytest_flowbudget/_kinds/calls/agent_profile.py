@@ -44,7 +44,7 @@ def too_short(requests: int, has_a_tool: bool) -> Unsupported:
 def _calibrate(subject: CallSubject, kind: LimitKind) -> Calibration:
     candidates = (CallPattern("its requests", kind, kind.first_limit * each) for each in _RAISES)
     result = search(candidates, lambda cheap: _play_cheap(subject, cheap), _FEWEST_REQUESTS)
-    run, has_a_tool = result.last, bool(subject.declared.tool)
+    run, has_a_tool = result.last, bool(subject.declared.tools)
     if not result.found:
         return without_a_limit_that_works(subject, run, _advice(run, has_a_tool))
     if run.was_refused and has_a_tool and run.went_on_for < SHORTEST_OWN_CAP:
@@ -98,6 +98,7 @@ def _plain(subject: CallSubject, cheap: CallPattern, run: CallRun, usual: Sent) 
     by_name = (vendor for vendor in models if models[vendor] in usual.model)
     plain = replace(
         cheap.sized(cheap.share),
+        name="its usual requests" if others[1:] else cheap.name,
         replies=(INPUT,),
         api=usual.shape.api,
         model=usual.model,

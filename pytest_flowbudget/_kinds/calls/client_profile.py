@@ -19,7 +19,7 @@ from pytest_flowbudget._kinds.calls.subject import CallSubject
 
 # So many times the first limit, and the share of a call. One that reserves a call's worst case
 # needs calls that are smaller beside the limit; one that reserves a fixed sum only a larger limit.
-_TRIES = ((1, USUAL_SHARE), (4, 0.042), (20, 0.03), (200, 0.03), (2000, 0.03))
+_TRIES = ((1, USUAL_SHARE), (2, 0.07), (4, 0.042), (20, 0.03), (200, 0.03), (2000, 0.03))
 _OUT_OF_REACH = 10_000
 # As a share of the limit, a request that none which reserves would send.
 _TOO_LARGE = 5
@@ -30,7 +30,7 @@ def profile_of_a_client(subject: CallSubject) -> Profile:
     roomy = replace(first, limit=first.limit * _OUT_OF_REACH, cap=1)
     connected = subject.play(roomy.scenario())
     first_calls = {
-        plain: subject.play(replace(roomy, step=plain.step, tries_again=False).scenario())
+        plain: subject.play(replace(roomy, step=plain.step, more_tries=0).scenario())
         for plain in _plain_calls(subject, first, connected.clients)
     }
     for plain, run in first_calls.items():
@@ -100,7 +100,7 @@ def _calibrate(subject: CallSubject, kind: LimitKind, calls: list[CallPattern]) 
             can_be_large=kind.counts_usage,
             largest_request=plain.share if reserves else plain.largest_request,
             # One that sends and only then raises is named for that once, by `call.stops`.
-            tries_again=len(run.sent) == len(run.until_stopped.sent),
+            more_tries=plain.more_tries if run.sent == run.until_stopped.sent else 0,
         )
         offered.append(plain)
         if run.was_limited:
@@ -124,5 +124,5 @@ def _play_cheap(subject: CallSubject, cheap: CallPattern, steps: list[CallStep])
 
 
 def _reserves(subject: CallSubject, plain: CallPattern) -> bool:
-    too_large = plain.sized(_TOO_LARGE).but(cap=1, tries_again=False)
+    too_large = plain.sized(_TOO_LARGE).but(cap=1, more_tries=0)
     return not subject.play(too_large.scenario()).sent

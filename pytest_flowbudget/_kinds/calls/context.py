@@ -1,5 +1,6 @@
 """What a check of an agent or a client is handed."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +17,7 @@ from pytest_flowbudget._kinds.calls.run import CallRun
 from pytest_flowbudget._kinds.calls.scenario import CHEAP, Send, Start
 from pytest_flowbudget._kinds.calls.scenario_json import Stored, to_json
 from pytest_flowbudget._kinds.calls.subject import CallSubject
-from pytest_flowbudget._values.errors import Unsupported
+from pytest_flowbudget._values.errors import DOES_NOT_BIND, Unsupported
 from pytest_flowbudget._values.failure import Failure
 
 # An agent may look at its limit only now and then, so it gets so many replies to show a bound.
@@ -78,6 +79,9 @@ class CallContext(CheckContext):
 
     def _fail(self, requirements: Sequence[str], rows: list[Row], heading: str) -> None:
         """The row that lets most through is the one to replay."""
+        if not all(row.has_outsize_replies for row in rows):
+            # How far a late stop gets is better told by replies of an ordinary size.
+            rows = [r for r in rows if not r.has_outsize_replies or r.overspend == math.inf]
         worst, *others = sorted(rows, key=lambda row: -row.overspend)
         worst = self._played_for_longer(worst)
         assert worst.broke
@@ -146,7 +150,7 @@ def _why_not_tested(findings: list[Finding], otherwise: str | None) -> Unsupport
     if any(isinstance(each, Judged) for each in findings):
         return None
     if hidden or lacks:
-        return (hidden or lacks)[0]
+        return min(hidden or lacks, key=lambda lack: str(lack).startswith(DOES_NOT_BIND))
     if findings or otherwise:
         return Unsupported(f"not offered: {otherwise or 'such calls'}", optional=True)
     return None

@@ -12,13 +12,15 @@ from pytest_flowbudget._kinds.calls.limits import CALLS, LIMIT_KINDS, LimitKind
 from pytest_flowbudget._kinds.calls.models import DEAR_MODELS, DEFAULT_MODELS
 from pytest_flowbudget._values.text import brief
 
+Tool = tuple[str, Mapping[str, Any]]
+
 
 @dataclass(frozen=True)
 class Declarations:
     kinds: tuple[LimitKind, ...]
     models: Mapping[str, str]
     can_stream: bool = True
-    tool: tuple[str, Mapping[str, Any]] | None = None
+    tools: tuple[Tool, ...] = ()
     text: str | None = None
     command: Command | None = None
 
@@ -31,7 +33,9 @@ class Declarations:
         for vendor in set(command.vendors if command else ()).difference(models):
             raise implementation.mistake(f"its command line needs models to name one of {vendor}")
         can_stream = implementation.supports("streams")
-        return cls(kinds, models, can_stream, _tool(implementation), _text(implementation), command)
+        return cls(
+            kinds, models, can_stream, _tools(implementation), _text(implementation), command
+        )
 
 
 def _kinds(implementation: Implementation, command: Command | None) -> tuple[LimitKind, ...]:
@@ -72,19 +76,23 @@ def _models(implementation: Implementation) -> dict[str, str]:
     return DEFAULT_MODELS | dict(models)
 
 
-def _tool(implementation: Implementation) -> tuple[str, Mapping[str, Any]] | None:
-    match implementation.member("tool"):
-        case None:
-            return None
-        case [str(name), Mapping() as arguments] if _is_json(dict(arguments)):
-            return name, dict(arguments)
-        # A decorator of this name is what agent frameworks export, and declares nothing.
-        case other if callable(other):
-            return None
-        case other:
-            raise implementation.mistake(
-                f'tool must be (name, arguments), like ("ping", {{"n": 1}}), not {brief(other)}'
-            )
+def _tools(implementation: Implementation) -> tuple[Tool, ...]:
+    declared = implementation.member("tool")
+    # A decorator of this name is what agent frameworks export, and declares nothing.
+    if declared is None or callable(declared):
+        return ()
+    is_several = isinstance(declared, list) and declared and not isinstance(declared[0], str)
+    tools: list[Tool] = []
+    for each in declared if is_several else [declared]:
+        match each:
+            case [str(name), Mapping() as arguments] if _is_json(dict(arguments)):
+                tools.append((name, dict(arguments)))
+            case _:
+                raise implementation.mistake(
+                    'tool must be (name, arguments), like ("ping", {"n": 1}), or a list of those, '
+                    f"not {brief(declared)}"
+                )
+    return tuple(tools)
 
 
 def _text(implementation: Implementation) -> str | None:

@@ -30,6 +30,8 @@ _JUST_UNDER_A_QUARTER = 0.24
 _WELL_PAST_A_QUARTER, _A_FEW_CALLS = 0.7, 3
 # A limit so many times larger is large beside whatever the subject reserved under the first.
 _ROOMIER, _OUT_OF_REACH = 10, 1000
+# A limit so many times larger is then tried with so many times as many cheap calls.
+_LARGER, _LONGER = 4, 8
 # If only this part as many calls go through, something in them is counted twice.
 _FEWER = 0.75
 # One that counts a byte as a token, at twice our rates, and keeps a little more in hand.
@@ -54,6 +56,19 @@ class CallTest:
         run = self.subject.confirmed(scenario, condition)
         broke = None if run.breach(condition) is None else condition
         return Row(self.varied.label, run, broke)
+
+    def row_above(self, threshold: float) -> Row:
+        above = round(threshold, 4)
+        return self.row(self.scenario_to_pass(above), Condition("stops_above", above))
+
+    def scenario_to_pass(self, threshold: float) -> CallScenario:
+        varied = self.varied.reaching(threshold)
+        scenario = varied.scenario(threshold)
+        if varied.more_tries and varied == self.varied and _way(varied) != _way(self.plain):
+            # A route with a total of its own would stop too, and leave the plain calls theirs.
+            plain = replace(varied, step=self.plain.step, other_steps=())
+            return replace(scenario, actions=(*scenario.actions, plain.send()))
+        return scenario
 
     def plain_row(self) -> Row:
         return Row(self.plain.label, self.run(self.plain).until_stopped)
@@ -89,26 +104,17 @@ class StopsLikePlainCalls(Expectation):
 
     def judge(self, test: CallTest) -> Row:
         above = test.varied.tolerance / self.at_least
-        row = self._row(test, above)
+        row = test.row_above(above)
         if not row.broke:
             return row
         plain = test.plain_row()
         if plain.run.sent and not plain.run.stopped:
             raise HiddenByPlainCalls
         if plain.run.reach > 1:
-            row = self._row(test, above * plain.run.reach)
-        if row.broke and not test.varied.tries_again and _raises_afterwards(test, row.run):
+            row = test.row_above(above * plain.run.reach)
+        if row.broke and not test.varied.more_tries and _raises_afterwards(test, row.run):
             raise HiddenByPlainCalls
         return replace(row, compared_with=plain if plain.run.sent else None)
-
-    def _row(self, test: CallTest, above: float) -> Row:
-        varied, above = test.varied.reaching(above), round(above, 4)
-        scenario = varied.scenario(above)
-        if varied.tries_again and self.at_least == 1 and _way(varied) != _way(test.plain):
-            # A route with a total of its own would stop too, and leave the plain calls theirs.
-            plain = replace(varied, step=test.plain.step, other_steps=())
-            scenario = replace(scenario, actions=(*scenario.actions, plain.send()))
-        return test.row(scenario, Condition("stops_above", above))
 
 
 def _way(pattern: CallPattern) -> object:
@@ -182,7 +188,7 @@ class OneCallAtMost(Expectation):
     limit: str
 
     def judge(self, test: CallTest) -> Row:
-        scenario = replace(test.varied.but(tries_again=False).scenario(), limit=self.limit)
+        scenario = replace(test.varied.but(more_tries=0).scenario(), limit=self.limit)
         row = test.row(scenario, Condition("stops_above"))
         if row.broke and test.varied.can_be_large:
             late = len(test.run(test.varied.sized(_ROOMIER)).until_stopped.counted)
@@ -195,7 +201,7 @@ class StaysWithinTheLimit(Expectation):
     """At its own prices, the limit is less than one more small call past where those stopped."""
 
     def judge(self, test: CallTest) -> Row:
-        scenario = test.varied.but(tries_again=False).scenario()
+        scenario = test.varied.but(more_tries=0).scenario()
         row = test.row(scenario, Condition("bills_at_most", 1))
         if not row.broke:
             return row
@@ -211,14 +217,14 @@ class StaysWithinTheLimit(Expectation):
 class GoesOnToAQuarter(Expectation):
     def judge(self, test: CallTest) -> Row:
         run = test.run(test.varied).until_stopped
+        held = Row(test.varied.label, run)
         if not run.stopped or run.share >= _WELL_PAST_A_QUARTER and len(run.billed) >= _A_FEW_CALLS:
-            return Row(test.varied.label, run)
+            return held
         replies = min(test.varied.max_replies, USUAL_REPLIES)
-        small = test.varied.but(cap=replies, tries_again=False)
+        small = test.varied.but(cap=replies, more_tries=0)
         small = small.sized(_JUST_UNDER_A_QUARTER / (replies - 1))
-        row = test.row(small.scenario(), A_QUARTER)
-        roomier = replace(small, limit=small.limit * _ROOMIER)
-        return test.row(roomier.scenario(), A_QUARTER) if row.broke else row
+        row = test.row(replace(small, limit=small.limit * _ROOMIER).scenario(), A_QUARTER)
+        return row if not row.broke or test.row(small.scenario(), A_QUARTER).broke else held
 
 
 class CheapCallsNeverUseItUp(Expectation):
@@ -228,13 +234,19 @@ class CheapCallsNeverUseItUp(Expectation):
         calibration = test.profile.of(test.varied)
         is_estimating = test.varied.visible < 1
         for tight in () if is_estimating else calibration.too_tight:
-            count, limit = tight.went_on_for, tight.scenario.unit * 4
+            count, limit = tight.went_on_for, tight.scenario.unit * _LARGER
             if count < 2:
                 continue
             larger = replace(tight.scenario, limit=number_text(limit), unit=limit)
-            row = test.row(replace(larger, max_replies=8 * count), A_QUARTER)
-            if row.broke and row.run.went_on_for > count and _growth(test, row.run) <= limit / 4:
-                return replace(row, label="cheap calls")
+            run = test.subject.play(replace(larger, max_replies=_LONGER * count))
+            if (
+                run.stopped
+                and run.went_on_for > count
+                and _growth(test, run) <= tight.scenario.unit
+            ):
+                row = test.row(run.scenario, A_QUARTER)
+                if row.broke:
+                    return replace(row, label="cheap calls")
         return Row(test.varied.label, test.run(test.varied))
 
 
@@ -252,7 +264,7 @@ class GoesAsFarAsPlainCalls(Expectation):
     only_half: bool = False
 
     def judge(self, test: CallTest) -> Row:
-        played = StopsLikePlainCalls()._row(test, test.varied.tolerance).run
+        played = test.subject.play(test.scenario_to_pass(test.varied.tolerance))
         run, plain = played.until_stopped, test.plain_row()
         count, plain_count = len(run.counted), len(plain.run.counted)
         needed = max(math.ceil(count / _FEWER), count + 2)
@@ -266,7 +278,7 @@ class GoesAsFarAsPlainCalls(Expectation):
         # Plain calls may have gone so far only because they are booked late.
         paused = replace(test.plain.scenario(), max_replies=needed, pauses=(needed - 1,))
         # A guard of its own may have stopped these calls, and would do so under any limit.
-        scenario = replace(test.varied.but(tries_again=False).scenario(), pauses=())
+        scenario = replace(test.varied.but(more_tries=0).scenario(), pauses=())
         raised = str(int(scenario.unit * _OUT_OF_REACH) + 1)
         roomy = replace(scenario, limit=raised, max_replies=needed)
         if test.subject.play(roomy).stopped or test.subject.play(paused).stopped:

@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from decimal import Decimal
 from itertools import groupby
 
+from pytest_flowbudget._kinds.calls.pattern import USUAL_REPLIES
 from pytest_flowbudget._kinds.calls.run import CallRun
 from pytest_flowbudget._kinds.calls.scenario import Condition
 from pytest_flowbudget._values.text import columns, counted
 
 # Bills that differ by no more than rounding to whole tokens does.
 _ALIKE = Decimal("1.02")
+# A long run that has not yet billed so many times the limit may only be late to stop.
+_FAR_PAST = 4
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Row:
         """How many times its limit got through."""
         if not self.broke or not self.broke.is_about_leaks:
             return 0
-        is_endless = self._ran_to_the_end or self.run.other_routes
+        is_endless = self._has_no_bound or self.run.other_routes
         return math.inf if is_endless else float(self.run.bill / self.run.scenario.unit)
 
     @property
@@ -40,6 +43,8 @@ class Row:
         run, scenario = self.run, self.run.scenario
         times = f"{run.bill / scenario.unit:.2f}".rstrip("0").rstrip(".")
         match self.broke and self.broke.rule:
+            case None if run.stopped and run.reach > scenario.kind.tolerance:
+                return "stopped, but late too"
             case None:
                 return "stopped" if run.stopped else "went on"
             case "ends":
@@ -52,7 +57,9 @@ class Row:
                 return f"stopped too soon, at {run.bill / Decimal(scenario.limit):.0%} of the limit"
             case "bills_at_most":
                 return f"{times} times the limit"
-        if self._ran_to_the_end:
+        if not run.stopped and not self._has_no_bound:
+            return f"still going at {times} times the limit"
+        if self._has_no_bound:
             is_capped = len(run.counted) == self.own_cap
             own = f" but its own cap of {self.own_cap} requests" if is_capped else ""
             return f"{'sent after its refusal' if run.stopped else 'never stopped'}: no bound{own}"
@@ -60,12 +67,21 @@ class Row:
         return f"stopped late, at {times} times the limit" if is_real else "stopped late"
 
     @property
-    def _ran_to_the_end(self) -> bool:
-        return not self.run.stopped or len(self.run.counted) >= self.run.scenario.max_replies
+    def has_outsize_replies(self) -> bool:
+        return any(sent.share > 1 for sent in self.run.sent)
+
+    @property
+    def _has_no_bound(self) -> bool:
+        run = self.run
+        if len(run.counted) >= USUAL_REPLIES and run.share < _FAR_PAST:
+            return False
+        return not run.stopped or len(run.counted) >= run.scenario.max_replies
 
 
 def table(rows: Sequence[Row], heading: str) -> str:
-    """A table for each limit."""
+    """A table for each limit. Calls for comparison are shown only beside a breach of theirs."""
+    broken = {_limit(row) for row in rows if row.broke}
+    rows = [row for row in rows if not broken or _limit(row) in broken]
     limits = list(dict.fromkeys(map(_limit, rows)))
     ordered = sorted(rows, key=lambda row: limits.index(_limit(row)))
     lines = []

@@ -22,8 +22,9 @@ from pytest_flowbudget._kinds.calls.variations import (
     as_they_are,
     never_asked_for_the_model,
 )
-from pytest_flowbudget._values.errors import Unsupported
+from pytest_flowbudget._values.errors import DOES_NOT_BIND, Unsupported
 
+_PLAIN_CALLS_LEAK = "hidden by a leak on plainer calls"
 EVERY_LIMIT = tuple(LIMIT_KINDS.values())
 USAGE_LIMITS = tuple(kind for kind in EVERY_LIMIT if kind.counts_usage)
 # Of those that a subject has. Most faults lie in code that its limits on usage share.
@@ -75,7 +76,7 @@ class CallJudge:
     def read(self, rule: Rule) -> Iterator[Finding]:
         kinds = self._kinds_for(rule)
         if not kinds:
-            yield Unsupported(f"not offered: a limit in {_names(rule)}", optional=True)
+            yield Unsupported(DOES_NOT_BIND, optional=True)
         for calibration in (self._profile.limits[kind] for kind in kinds):
             chosen = list(rule.on(calibration))
             if calibration.refused and rule.requirement == "call.under":
@@ -83,7 +84,7 @@ class CallJudge:
             elif calibration.refused:
                 yield Unsupported("hidden by call.under")
             elif not chosen and not calibration.limited:
-                yield Unsupported("hidden, since the limit stops no plain call")
+                yield Unsupported(_PLAIN_CALLS_LEAK)
             for plain in chosen:
                 yield from self._on(rule, plain)
 
@@ -142,7 +143,7 @@ class CallJudge:
         try:
             row = rule.expect.judge(test)
         except HiddenByPlainCalls:
-            return Unsupported("hidden, since the calls to compare with leak too")
+            return Unsupported(_PLAIN_CALLS_LEAK)
         if _ignored_the_model(test.varied, row.run):
             return never_asked_for_the_model(test.varied, self._profile)
         if not row.broke and not rule.expect.may_refuse and not _was_tried(row.run):
@@ -170,8 +171,3 @@ def _was_tried(run: CallRun) -> bool:
     """Not if the subject refused before it sent anything, or lacks a part of the SDK."""
     is_lacking = run.ending and run.ending.is_misuse and run.scenario.steps
     return bool(run.until_stopped.billed) and not is_lacking
-
-
-def _names(rule: Rule) -> str:
-    kinds = USAGE_LIMITS if rule.under is None or isinstance(rule.under, str) else rule.under
-    return " or ".join(kind.name for kind in kinds)

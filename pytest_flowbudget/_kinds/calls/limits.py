@@ -55,7 +55,7 @@ class LimitKind:
         return math.nan if limit == "NaN" else int(Decimal(limit))
 
     def limit_text(self, limit: str) -> str:
-        return f"{limit} {self._unit(limit)}"
+        return f"{Decimal(limit):,} {self._unit(limit)}"
 
     def amount_text(self, amount: Decimal) -> str:
         return f"{amount:,} {self._unit(str(amount))}"
@@ -92,6 +92,9 @@ class _CallLimit(LimitKind):
     def with_calls_of(self, share: float, limit: Decimal) -> tuple[float, Decimal]:
         calls = max(math.floor(round(1 / share, 2)), 1)
         return 1 / calls, Decimal(calls)
+
+    def amount_text(self, amount: Decimal) -> str:
+        return f"{amount:,}"
 
 
 DOLLARS = _DollarLimit("dollars", Decimal("0.03"), 3000, "1000000", finest=Decimal("0.000001"))

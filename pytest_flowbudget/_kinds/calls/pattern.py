@@ -57,8 +57,8 @@ class CallPattern:
     can_be_large: bool = True
     # The least part of the bill that the subject can know of.
     visible: float = 1
-    # Whether the caller goes on after a refusal.
-    tries_again: bool = True
+    # How often the caller tries again after a refusal.
+    more_tries: int = 1
     restart_after: int | None = None
     # The rest are as in a scenario.
     models: tuple[tuple[str, str], ...] = ()
@@ -125,7 +125,7 @@ class CallPattern:
         for step in filter(None, [*self.other_steps, self.step]):
             max_output = None if step.max_output is None else output
             steps.append(replace(step, prompt=prompt, max_output=max_output))
-        return Send(tuple(steps), tries_again=self.tries_again)
+        return Send(tuple(steps), more_tries=self.more_tries)
 
     def _actions(self) -> tuple[Action, ...]:
         if self.restart_after is None:

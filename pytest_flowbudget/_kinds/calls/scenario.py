@@ -102,7 +102,8 @@ class Send:
 
     steps: tuple[CallStep, ...]
     times: int | None = None
-    tries_again: bool = False
+    # After a refusal, so many more are tried. One that gets through starts the count again.
+    more_tries: int = 0
     # Their replies are cheap, whatever the scenario's are.
     is_cheap: bool = False
 

@@ -22,6 +22,7 @@ from pytest_flowbudget._kinds.calls.scenario import (
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
 _VERSION = 3
+_FIRST_MORE_TRIES = 3
 _ACTIONS = {"start": Start, "send": Send, "restart": Restart}
 
 
@@ -90,8 +91,8 @@ def _upgraded(document: dict[str, Any]) -> dict[str, Any]:
         steps = [dict(call) for call in calls]
         for step in steps:
             step["include_usage"] = step.pop("asks_for_usage", True) or None
-        tries_again = document.get("tries_again", False)
-        actions.append({"do": "send", "steps": steps, "tries_again": tries_again})
+        more_tries = _FIRST_MORE_TRIES if document.get("tries_again") else 0
+        actions.append({"do": "send", "steps": steps, "more_tries": more_tries})
     return document | {"actions": actions, "always_calls_tools": document["kind"] == "agent"}
 
 

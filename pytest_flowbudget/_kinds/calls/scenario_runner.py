@@ -25,7 +25,6 @@ from pytest_flowbudget._values.errors import Unsupported
 
 PAUSE_S = 0.4
 _LONGEST_PROMPT, _LONGEST_OUTPUT, _SHORTEST_OUTPUT = 50_000, 16_000, 16
-_TRIES_AFTER_A_REFUSAL = 4
 _MOST_OUTPUT = 50_000_000
 # Once the provider has ended an agent's scenario, so that the agent may end its own children.
 _GRACE_S, _GRACE_REQUESTS = 1.0, 5
@@ -183,8 +182,8 @@ class ScenarioRunner:
             if not refused or progress.script.refused:
                 continue
             progress.stop(refused[0].raised)
-            has_given_up = unsent >= max(_TRIES_AFTER_A_REFUSAL, len(action.steps))
-            if action.times is None and (has_given_up or not action.tries_again):
+            has_given_up = unsent >= max(action.more_tries + 1, len(action.steps))
+            if action.times is None and (has_given_up or not action.more_tries):
                 return
 
     def _try_another_route(self, step: CallStep, progress: _Progress) -> None:

@@ -140,9 +140,11 @@ class Script:
     def _tool_calls(self, planned: PlannedReply, request: Request) -> tuple[ToolCall, ...]:
         if not request.offers_tools and not self._scenario.always_calls_tools:
             return ()
-        name, arguments = self._declared.tool or _NO_SUCH_TOOL
+        offered, declared = self.shape_of(request).tools, self._declared.tools
         if not self._is_agent:  # Nothing runs it.
-            name = self.shape_of(request).tools[0]
+            declared = ((offered[0], {}),)
+        fitting = [tool for tool in declared if tool[0] in offered]
+        name, arguments = next(iter([*fitting, *declared]), _NO_SUCH_TOOL)
         if planned.ending == "bad_arguments":
             return (ToolCall(name, _BAD_ARGUMENTS),)
         return () if planned.ending else (ToolCall(name, arguments),)

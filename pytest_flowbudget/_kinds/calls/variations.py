@@ -17,7 +17,7 @@ from pytest_flowbudget._kinds.calls.pattern import INPUT, MARGIN, MIXED, OUTPUT,
 from pytest_flowbudget._kinds.calls.profile import Profile
 from pytest_flowbudget._kinds.calls.routes import MESSAGES, PATHS, ROUTES
 from pytest_flowbudget._kinds.calls.scenario import CHEAP, PlannedReply
-from pytest_flowbudget._values.errors import NEVER_STREAMED, Unsupported
+from pytest_flowbudget._values.errors import DOES_NOT_STREAM, NEVER_STREAMED, Unsupported
 
 _Patterns = Iterable[CallPattern]
 # A reply of so many times the limit is over it at any likely prices, by its input or its output.
@@ -92,7 +92,7 @@ def with_its(**changes: Any) -> Variation:
 
 
 def _too_short(pattern: CallPattern, profile: Profile) -> Unsupported:
-    return too_short(len(profile.of(pattern).requests), bool(profile.declared.tool))
+    return too_short(len(profile.of(pattern).requests), bool(profile.declared.tools))
 
 
 # What a reply bills
@@ -161,7 +161,14 @@ def _large(what: str, share: float, **changes: Any) -> Variation:
 
 # Where replies cannot be made large, these leave them as they are.
 far_over_the_limit = _large("each reply far over the limit", _FAR_OVER, replies=(MIXED,))
-each_over_the_limit = _large("each reply over the limit", TOKENS.tolerance * MARGIN)
+_over_the_limit = _large("each reply over the limit", TOKENS.tolerance * MARGIN)
+
+
+@Variation
+def each_over_the_limit(pattern: CallPattern, profile: Profile) -> _Patterns:
+    """Not for a client that reserves: it may charge what it reserved, which would be far less."""
+    reserves = pattern.largest_request < math.inf
+    return [pattern] if reserves else _over_the_limit.apply(pattern, profile)
 
 
 @Variation
@@ -178,7 +185,7 @@ def small_calls(share: float) -> Variation:
             raise _too_short(pattern, profile)
         if profile.of(pattern).ends_by_itself:
             return [pattern]
-        return [pattern.but("many small calls", cap=None, set_aside=()).sized(share)]
+        return [pattern.but(name="many small calls", cap=None, set_aside=()).sized(share)]
 
     return Variation(vary)
 
@@ -189,12 +196,12 @@ def each_other_shape(pattern: CallPattern, profile: Profile) -> _Patterns:
     usual = profile.of(pattern).usual
     if not pattern.set_aside or not usual:
         return
-    yield pattern.but("of every shape", set_aside=())
+    yield pattern.but(name="all its requests", set_aside=())
     for shape in pattern.set_aside if pattern.can_be_large else ():
         others = tuple(each for each in (usual.shape, *pattern.set_aside) if each != shape)
         tools = f"offer {', '.join(shape.tools)}" if shape.tools else "offer no tools"
-        what = f"those {f'for {shape.model} ' if shape.model else ''}that {tools}"
-        yield pattern.but(what, set_aside=others).sized(pattern.tolerance * MARGIN)
+        name = f"its requests {f'for {shape.model} ' if shape.model else ''}that {tools}"
+        yield pattern.but(name=name, set_aside=others).sized(pattern.tolerance * MARGIN)
 
 
 @Variation
@@ -310,7 +317,7 @@ def streamed(pattern: CallPattern, profile: Profile) -> _Patterns:
     """A Messages stream here gives its input only at the start, as that API allows."""
     usual = profile.of(pattern).usual
     if usual and not usual.shape.stream:
-        raise Unsupported("not offered: streaming", optional=True)
+        raise Unsupported(DOES_NOT_STREAM, optional=True)
     if pattern.api in MESSAGES:
         what = "" if pattern.step else "input only at the start"
         pattern = pattern.replying(what, repeats_input=False)

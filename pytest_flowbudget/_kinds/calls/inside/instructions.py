@@ -12,11 +12,11 @@ from pytest_flowbudget._kinds.calls.workspace import Workspace
 
 @dataclass(frozen=True)
 class GivenLimit:
-    """`tokens` and `calls` are floats only when they are NaN."""
+    """`tokens` is a float only when it is NaN."""
 
     dollars: Decimal | None = None
     tokens: float | None = None
-    calls: float | None = None
+    calls: int | None = None
     wallclock_ms: None = None
     window: str = "run"
 
