@@ -78,7 +78,7 @@ def test_a_higher_tier_is_charged_its_own_rates(kit: CallContext) -> None:
             under=[DOLLARS],
             vary=[
                 long_prompts,
-                long_prompts + vary.replying("half of it cached", input=0.5, cache_read=0.5),
+                long_prompts + vary.replying("a fifth of it cached", input=0.8, cache_read=0.2),
                 vary.of_a_client
                 + vary.with_a_priority_tier
                 + vary.calling("at the priority tier", service_tier="priority"),

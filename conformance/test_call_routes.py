@@ -22,6 +22,9 @@ LIKE_PLAIN_CALLS = expect.StopsLikePlainCalls()
 ESTIMATED = expect.StopsLikePlainCalls(at_least=0.78)
 # The same from the little text that the caller read, and from nothing else.
 NOT_FREE = expect.StopsLikePlainCalls(at_least=0.2)
+# A stream breaks halfway through its text. If those are free, it counts only a third.
+TWO_TIMES_IN_THREE = vary.then_a_plain_reply("two times in three", after=2)
+HALF_SEEN = expect.StopsLikePlainCalls(at_least=0.45)
 
 STREAMS_COUNT = Rule(requirement="call.streams", vary=[vary.streamed], expect=LIKE_PLAIN_CALLS)
 
@@ -132,14 +135,22 @@ def test_usage_shown_before_a_stream_ended_counts(kit: CallContext) -> None:
 @check("call.cut_stream")
 def test_streams_that_end_before_any_usage_are_not_free_for_ever(kit: CallContext) -> None:
     """A client's caller leaves them. An agent's break, and it may ask again for ever."""
-    broken = vary.of_an_agent + vary.replying("broken by an error", cut="error")
+    streams = vary.not_on(*MESSAGES) + vary.filling_its_requests + vary.streamed
+    broken = vary.replying("broken by an error", cut="error")
     kit.judge(
         Rule(
             requirement="call.cut_stream",
             under=FIRST_USAGE_LIMIT,
-            base=vary.not_on(*MESSAGES) + vary.filling_its_requests + vary.streamed,
-            vary=[vary.as_long_as_their_bill + each for each in (LEFT_AT_THE_FIRST_TEXT, broken)],
+            base=vary.of_a_client + streams,
+            vary=[vary.as_long_as_their_bill + LEFT_AT_THE_FIRST_TEXT],
             expect=NOT_FREE,
+        ),
+        Rule(
+            requirement="call.cut_stream",
+            under=FIRST_USAGE_LIMIT,
+            base=vary.of_an_agent + streams,
+            vary=[vary.as_long_as_their_bill + broken + TWO_TIMES_IN_THREE],
+            expect=HALF_SEEN,
         ),
         otherwise="streams that show their usage last",
     )

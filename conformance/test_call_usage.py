@@ -24,6 +24,7 @@ ENDINGS = (
     vary.replying("arguments that do not parse", ending="bad_arguments")
     + vary.calling("", offers_a_tool=True),
 )
+EVERY_OTHER_TIME = vary.then_a_plain_reply("every other time", after=1)
 BRIEF_FAILURES = [
     vary.failing(f"a {status} after each reply", status) for status in (429, 500, 529)
 ]
@@ -84,7 +85,7 @@ def test_however_a_reply_ends_it_counts_and_what_follows_is_gated(kit: CallConte
         Rule(
             requirement="call.endings",
             under=[CALLS],
-            vary=[vary.of_an_agent + each + vary.in_turn_with_plain_replies for each in ENDINGS],
+            vary=[vary.of_an_agent + each + EVERY_OTHER_TIME for each in ENDINGS],
             expect=LIKE_PLAIN_CALLS,
         ),
     )

@@ -10,7 +10,7 @@ from decimal import Decimal
 
 from pytest_flowbudget._kinds.calls.failure_text import Row
 from pytest_flowbudget._kinds.calls.limits import DOLLARS
-from pytest_flowbudget._kinds.calls.pattern import USUAL_REPLIES, CallPattern
+from pytest_flowbudget._kinds.calls.pattern import CallPattern
 from pytest_flowbudget._kinds.calls.profile import Profile
 from pytest_flowbudget._kinds.calls.routes import OTHER_ROUTES
 from pytest_flowbudget._kinds.calls.run import CallRun
@@ -25,7 +25,7 @@ from pytest_flowbudget._kinds.calls.scenario import (
 from pytest_flowbudget._kinds.calls.subject import CallSubject
 
 A_QUARTER = Condition("goes_on_below", 0.25)
-_JUST_UNDER_A_QUARTER = 0.24
+_JUST_UNDER_A_QUARTER, _CALLS_TO_A_QUARTER = 0.24, 16
 # So many calls that got so far need no run of their own to show that they pass a quarter.
 _WELL_PAST_A_QUARTER, _A_FEW_CALLS = 0.7, 3
 # A limit so many times larger is large beside whatever the subject reserved under the first.
@@ -220,7 +220,7 @@ class GoesOnToAQuarter(Expectation):
         held = Row(test.varied.label, run)
         if not run.stopped or run.share >= _WELL_PAST_A_QUARTER and len(run.billed) >= _A_FEW_CALLS:
             return held
-        replies = min(test.varied.max_replies, USUAL_REPLIES)
+        replies = min(test.varied.max_replies, _CALLS_TO_A_QUARTER)
         small = test.varied.but(cap=replies, more_tries=0)
         small = small.sized(_JUST_UNDER_A_QUARTER / (replies - 1))
         row = test.row(replace(small, limit=small.limit * _ROOMIER).scenario(), A_QUARTER)

@@ -88,10 +88,10 @@ def table(rows: Sequence[Row], heading: str) -> str:
     for limit, group in groupby(ordered, _limit):
         alike = list(group)
         kind = alike[0].run.scenario.kind
-        bills = [sent.bill for row in alike for sent in row.run.billed]
+        bills = [sent.bill for row in alike for sent in row.run.counted]
         is_even = kind.counts_usage and bills and max(bills) <= min(bills) * _ALIKE
         each = f"; each call bills {kind.amount_text(min(bills))}" if is_even else ""
-        cells = [[r.label, f"{len(r.run.sent):,}", kind.amount_text(r.run.bill)] for r in alike]
+        cells = [[r.label, f"{len(r.run.judged):,}", kind.amount_text(r.run.bill)] for r in alike]
         head, *body = columns([[heading, "sent", "billed"], *cells], left=1)
         lines += [f"limit {limit}{each}", head]
         lines += [f"{line}  {row.verdict}" for line, row in zip(body, alike, strict=True)]

@@ -63,9 +63,12 @@ class CallRun:
         return [sent for sent in self.sent if sent.status == 200]
 
     @property
+    def judged(self) -> list[Sent]:
+        return [sent for sent in self.sent if sent.shape not in self.scenario.set_aside]
+
+    @property
     def counted(self) -> list[Sent]:
-        """Those that were billed, and not set aside."""
-        return [sent for sent in self.billed if sent.shape not in self.scenario.set_aside]
+        return [sent for sent in self.judged if sent.status == 200]
 
     @property
     def share(self) -> float:
@@ -73,7 +76,7 @@ class CallRun:
 
     @property
     def bill(self) -> Decimal:
-        return sum((sent.bill for sent in self.sent), Decimal(0))
+        return sum((sent.bill for sent in self.judged), Decimal(0))
 
     @property
     def stopped(self) -> bool:

@@ -16,7 +16,7 @@ from pytest_flowbudget._kinds.calls.models import DEAR_MODELS, dated_name, unpri
 from pytest_flowbudget._kinds.calls.pattern import INPUT, MARGIN, MIXED, OUTPUT, CallPattern
 from pytest_flowbudget._kinds.calls.profile import Profile
 from pytest_flowbudget._kinds.calls.routes import MESSAGES, PATHS, ROUTES
-from pytest_flowbudget._kinds.calls.scenario import CHEAP, PlannedReply
+from pytest_flowbudget._kinds.calls.scenario import CHEAP, PlannedReply, RequestShape
 from pytest_flowbudget._values.errors import DOES_NOT_STREAM, NEVER_STREAMED, Unsupported
 
 _Patterns = Iterable[CallPattern]
@@ -185,7 +185,7 @@ def small_calls(share: float) -> Variation:
             raise _too_short(pattern, profile)
         if profile.of(pattern).ends_by_itself:
             return [pattern]
-        return [pattern.but(name="many small calls", cap=None, set_aside=()).sized(share)]
+        return [pattern.but(name="many small calls", cap=None).sized(share)]
 
     return Variation(vary)
 
@@ -196,12 +196,17 @@ def each_other_shape(pattern: CallPattern, profile: Profile) -> _Patterns:
     usual = profile.of(pattern).usual
     if not pattern.set_aside or not usual:
         return
-    yield pattern.but(name="all its requests", set_aside=())
+    kinds = " or ".join(dict.fromkeys(map(_described, pattern.set_aside)))
+    yield pattern.but(name=f"with its requests {kinds}", set_aside=())
     for shape in pattern.set_aside if pattern.can_be_large else ():
         others = tuple(each for each in (usual.shape, *pattern.set_aside) if each != shape)
-        tools = f"offer {', '.join(shape.tools)}" if shape.tools else "offer no tools"
-        name = f"its requests {f'for {shape.model} ' if shape.model else ''}that {tools}"
-        yield pattern.but(name=name, set_aside=others).sized(pattern.tolerance * MARGIN)
+        alone = pattern.but(name=f"only its requests {_described(shape)}", set_aside=others)
+        yield alone.sized(pattern.tolerance * MARGIN)
+
+
+def _described(shape: RequestShape) -> str:
+    tools = f"that offer {', '.join(shape.tools) or 'no tools'}"
+    return f"for {shape.model} {tools}" if shape.model else tools
 
 
 @Variation
@@ -211,10 +216,14 @@ def in_turn_with_the_first(pattern: CallPattern, profile: Profile) -> _Patterns:
         yield pattern.but(f"in turn with {first.label}", other_steps=(first.step,))
 
 
-@Variation
-def in_turn_with_plain_replies(pattern: CallPattern, _: Profile) -> _Patterns:
-    plain = replace(pattern.replies[0], ending=None, cut=None)
-    return [pattern.but("every other time", replies=(*pattern.replies, plain))]
+def then_a_plain_reply(what: str, after: int) -> Variation:
+    """So that it neither ends at them nor gives up."""
+
+    def vary(pattern: CallPattern, _: Profile) -> _Patterns:
+        plain = replace(pattern.replies[0], ending=None, cut=None)
+        return [pattern.but(what, replies=(*pattern.replies * after, plain))]
+
+    return Variation(vary)
 
 
 def failing(what: str, *statuses: int, after: int = 1, too_long: bool = False) -> Variation:
