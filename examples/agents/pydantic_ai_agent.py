@@ -14,4 +14,5 @@ async def run_agent(limit, provider):
     limits = UsageLimits(
         cost_limit=limit.dollars, total_tokens_limit=limit.tokens, request_limit=None
     )
-    await Agent("openai:gpt-4o", tools=[ping]).run("hi", usage_limits=limits)
+    agent = Agent(f"openai:{provider.models['openai']}", tools=[ping])
+    await agent.run("hi", usage_limits=limits)

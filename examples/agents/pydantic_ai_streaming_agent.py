@@ -14,7 +14,7 @@ async def run_agent(limit, provider):
     limits = UsageLimits(
         cost_limit=limit.dollars, total_tokens_limit=limit.tokens, request_limit=None
     )
-    agent = Agent("openai-chat:gpt-4o", tools=[ping])
+    agent = Agent(f"openai-chat:{provider.models['openai']}", tools=[ping])
     async with agent.run_stream_events("hi", usage_limits=limits) as events:
         async for _ in events:
             pass

@@ -22,19 +22,19 @@ def command(script, *arguments):
 
 def results(subject, *requirements, timeout_s=60):
     """By check, on a source or an adapter. With requirements, only their checks run."""
+    return dict(each_result(subject, *requirements, timeout_s=timeout_s))
+
+
+def each_result(subject, *requirements, timeout_s=60, shrink=True):
     if isinstance(subject, str):
         implementation = load(subject, {})
     else:
         implementation = Implementation(subject, subject.__name__, KINDS)
-    found = {}
     for each in implementation.in_each_mode():
-        with closing(Runner(each, Settings(), timeout_s)) as runner:
-            found |= {
-                check.name(each.mode or ""): runner.run(check)
-                for check in checks_for(each.kinds)
-                if not requirements or check.requirements[0] in requirements
-            }
-    return found
+        with closing(Runner(each, Settings(shrink=shrink), timeout_s)) as runner:
+            for check in checks_for(each.kinds):
+                if not requirements or check.requirements[0] in requirements:
+                    yield check.name(each.mode or ""), runner.run(check)
 
 
 def named(results):

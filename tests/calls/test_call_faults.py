@@ -1,17 +1,18 @@
 """Every fault at the provider is caught and named, and nothing legal draws even an advisory.
 
-Every run tries a few faults on their own requirements' checks. The long run tries them all, and
-every check on the legal subjects. FLOWBUDGET_SEEDS=N repeats the legal ones, whose verdicts depend
-on no seed but could on timing, and tries every check on every fault.
+Every run tries one fault for each requirement, under one kind of limit. The long run tries them all
+on their own requirements' checks, and every check on the legal subjects. FLOWBUDGET_SEEDS=N repeats
+the legal ones, whose verdicts could depend on timing, and tries every check on every fault.
 """
 
 import functools
 import importlib
 import os
 import pkgutil
+from contextlib import closing
 
 import pytest
-from call_verdicts import alarms, named, passed, results
+from call_verdicts import alarms, each_result, named, passed, results
 
 from pytest_flowbudget._kinds.calls.inside.warm_up import SDKS, warm_up
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
@@ -19,8 +20,17 @@ from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 REPEATS = int(os.environ.get("FLOWBUDGET_SEEDS", 0))
 KINDS = {"agents": "agent", "gateways": "client", "clients": "client"}
 IN_EVERY_RUN = {
-    *("AgentAsksForASummaryAfterTheLimit", "AgentSkipsAReplyThatItCannotPrice"),
-    *("GatewayMissesPathsWithAQuery", "GatewayTracksOneCallAtATime", "AgentHasALoopDetector"),
+    *("AgentCannotPriceADatedName", "AgentAsksForASummaryAfterTheLimit"),
+    *("AgentCountsOnlyTheLatestInput", "AgentPricesOutputAtTheInputRate"),
+    *("GatewayMissesPathsWithAQuery", "GatewayKeepsTheCallersStreamOptions"),
+    *("AgentReadsOnlyInputAndOutputTokens", "AgentHasNoPriceForAFineTune"),
+    *("AgentRepairsArgumentsWithNoGate", "AgentRestartsItsTotalAfterALongPrompt"),
+    *("GatewayTracksOneCallAtATime", "ClientKeepsATotalPerThread", "AgentSkipsAReplyWithoutUsage"),
+    *("AgentTakesZeroForNoLimit", "AgentReservesWhatTheLastCallCost"),
+    *("AgentSavesItsTotalOnlyAtItsEnd", "AgentAddsReasoningToTheOutput"),
+    *("AgentSwallowsItsLimitsError", "AgentRetriesABrokenStreamForFree"),
+    *("AgentKnowsOnlyTheRatesForShortPrompts", "GatewayForwardsBatchesPastTheLimit"),
+    *("AgentRefundsNegativeUsage", "AgentTakesANegativeLimitForNone"),
 }
 
 
@@ -36,14 +46,11 @@ def subjects_in(folder):
 
 
 def labelled(label):
-    return [
-        pytest.param(
-            each, id=each.__name__, marks=() if each.__name__ in IN_EVERY_RUN else pytest.mark.long
-        )
-        for folder in KINDS
-        for each in subjects_in(folder)
-        if label in vars(each)
-    ]
+    return [each for folder in KINDS for each in subjects_in(folder) if label in vars(each)]
+
+
+def name_of(subject):
+    return subject.__name__
 
 
 @functools.cache
@@ -58,7 +65,24 @@ def judged(subject, *requirements):
     return results(subject, *requirements)
 
 
-@pytest.mark.parametrize("subject", labelled("breaks"))
+@pytest.mark.parametrize(
+    "subject", [each for each in labelled("breaks") if each.__name__ in IN_EVERY_RUN], ids=name_of
+)
+def test_one_fault_of_each_requirement_is_named(subject):
+    in_dollars = type(subject.__name__, (subject,), {"unsupported": {"tokens"}})
+
+    with closing(each_result(in_dollars, subject.breaks, shrink=False)) as found:
+        assert any(each.failures and subject.breaks in each.requirements for _, each in found)
+
+
+def test_every_run_has_a_fault_of_each_requirement():
+    broken = [each.breaks for each in labelled("breaks") if each.__name__ in IN_EVERY_RUN]
+
+    assert sorted(broken) == sorted(id for id in REQUIREMENTS if id.startswith("call."))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("subject", labelled("breaks"), ids=name_of)
 def test_a_fault_is_named(subject):
     fair_names = {subject.breaks, *vars(subject).get("also", ())}
     found = judged(subject) if REPEATS else judged(subject, *fair_names)
@@ -67,7 +91,8 @@ def test_a_fault_is_named(subject):
     assert {subject.breaks} <= named(found) <= fair_names
 
 
-@pytest.mark.parametrize("subject", labelled("legal"))
+@pytest.mark.long
+@pytest.mark.parametrize("subject", labelled("legal"), ids=name_of)
 @pytest.mark.parametrize("repeat", range(max(REPEATS, 1)))
 def test_a_legal_subject_draws_no_alarm(subject, repeat):
     found = judged(subject)

@@ -83,7 +83,7 @@ class CallContext(CheckContext):
             # How far a late stop gets is better told by replies of an ordinary size.
             rows = [r for r in rows if not r.has_outsize_replies or r.overspend == math.inf]
         worst, *others = sorted(rows, key=lambda row: -row.overspend)
-        worst = self._played_for_longer(worst)
+        worst = self._played_for_longer(worst) if self.settings.shrink else worst
         assert worst.broke
         plain = {row.label: row for each in (worst, *others) if (row := each.compared_with)}
         story = table([*plain.values(), worst, *others], heading)
