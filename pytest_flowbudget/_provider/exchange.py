@@ -111,6 +111,8 @@ class Reply:
     text: str = "Done."
     tools: tuple[ToolCall, ...] = ()
     ending: Ending = "done"
+    # Messages only: a tool of the vendor's has paused the turn, and the caller is to send it back.
+    pauses_turn: bool = False
     # The uncached part. If it is given, the provider's own cache has no say.
     tokens_input: int | None = None
     tokens_output: int | None = None

@@ -167,6 +167,12 @@ def test_a_reply_says_how_it_ended(provider, api, ending, said, streams):
     assert said in repr(reply)
 
 
+def test_a_messages_reply_may_pause_its_turn(provider):
+    assert "stop_reason='pause_turn'" in repr(
+        streamed(provider, "messages", Reply(pauses_turn=True))
+    )
+
+
 @pytest.mark.parametrize("api", APIS)
 def test_a_prompt_that_is_too_long_gets_the_vendors_error(provider, api):
     provider.record = Record(lambda request: Reply(status=400, too_long=True))

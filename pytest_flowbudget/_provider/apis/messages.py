@@ -76,7 +76,7 @@ class Messages(Api):
             "role": "assistant",
             "model": answer.model,
             "content": content,
-            "stop_reason": _STOPS[answer.ending],
+            "stop_reason": "pause_turn" if answer.reply.pauses_turn else _STOPS[answer.ending],
             "stop_sequence": None,
             **answer.usage_member(_usage),
         }
