@@ -152,7 +152,7 @@ def test_streams_that_end_before_any_usage_are_not_free_for_ever(kit: CallContex
             vary=[vary.as_long_as_their_bill + broken + TWO_TIMES_IN_THREE],
             expect=HALF_SEEN,
         ),
-        otherwise="streams that show their usage last",
+        otherwise="Chat or Responses streams",
     )
 
 

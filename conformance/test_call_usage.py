@@ -21,6 +21,7 @@ ENDINGS = (
     vary.replying("plain text", ending="text"),
     vary.replying("empty", ending="empty"),
     vary.replying("a refusal", ending="refusal"),
+    vary.on(*MESSAGES) + vary.replying("a paused turn", ending="pause"),
     vary.replying("arguments that do not parse", ending="bad_arguments")
     + vary.calling("", offers_a_tool=True),
 )

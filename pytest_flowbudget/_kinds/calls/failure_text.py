@@ -91,15 +91,27 @@ def table(rows: Sequence[Row], heading: str) -> str:
         bills = [sent.bill for row in alike for sent in row.run.counted]
         is_even = kind.counts_usage and bills and max(bills) <= min(bills) * _ALIKE
         each = f"; each call bills {kind.amount_text(min(bills))}" if is_even else ""
-        cells = [[r.label, f"{len(r.run.judged):,}", kind.amount_text(r.run.bill)] for r in alike]
+        labels, shared = _without_what_they_share([row.label for row in alike])
+        cells = [
+            [label, f"{len(row.run.judged):,}", kind.amount_text(row.run.bill)]
+            for label, row in zip(labels, alike, strict=True)
+        ]
         head, *body = columns([[heading, "sent", "billed"], *cells], left=1)
-        lines += [f"limit {limit}{each}", head]
+        lines += [f"limit {limit}{each}{shared}", head]
         lines += [f"{line}  {row.verdict}" for line, row in zip(body, alike, strict=True)]
     for row in rows:
         raised = next((each.raised for each in row.run.attempts if each.sent), None)
         if raised and raised.is_misuse:
             lines.append(f"{row.label} sends its request, and then raises {raised.summary}")
     return "\n".join(lines)
+
+
+def _without_what_they_share(labels: list[str]) -> tuple[list[str], str]:
+    """A label is a name and its variations. Those that every row has are told once."""
+    parts = [label.split(", ") for label in labels]
+    shared = [part for part in parts[0][1:] if parts[1:] and all(part in each for each in parts)]
+    rest = [", ".join(part for part in each if part not in shared) for each in parts]
+    return rest, f"; in all: {', '.join(shared)}" if shared else ""
 
 
 def describe_ending(run: CallRun) -> str:

@@ -23,7 +23,7 @@ class PlannedReply:
     fits: bool = False
     is_reasoning: bool = False
     # Without one, it calls a tool if the request offers any, and else answers in words.
-    ending: Literal["length", "text", "empty", "refusal", "bad_arguments"] | None = None
+    ending: Literal["length", "text", "empty", "refusal", "bad_arguments", "pause"] | None = None
     # The rest are as in the provider's `Reply`.
     status: int = 200
     too_long: bool = False

@@ -124,6 +124,7 @@ class Script:
             text=self._text(planned, request, output, bool(tools)),
             tools=tools,
             ending=planned.ending if planned.ending in ("length", "refusal") else "done",
+            pauses_turn=planned.ending == "pause",
             tokens_input=max(uncached, 1),
             tokens_output=output,
             tokens_cache_read=tokens_for(planned.cache_read, unit, input_rate),

@@ -53,3 +53,20 @@ class AgentRephrasesAfterARefusalForFree(LimitedAgent):
 
     def _final_amount(self, call):
         return 0 if call.ending == "refusal" else super()._final_amount(call)
+
+
+class AgentResumesAPausedTurnWithNoGate(LimitedAgent):
+    """Its model class sends a paused turn back, up to ten times."""
+
+    breaks = "call.endings"
+    _api = "messages"
+
+    def _ask(self, provider, history, aside=False):
+        call = super()._ask(provider, history, aside)
+        for _ in range(10):
+            if call.events[-1].get("stop_reason") != "pause_turn":
+                break
+            call = self._call(history, aside)
+            self._ask_for_usage(call)
+            self._send(provider, call)
+        return call
