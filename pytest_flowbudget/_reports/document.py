@@ -14,8 +14,8 @@ from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 
 _GRAVITY = ("failed", "advisory", "known_failure")
 # Reasons that begin so are lists, and are told as one.
-_Results = list[tuple[Check, CheckRecord | None]]
 _LISTS = ("unsupported: ", "not claimed: ", "the adapter has no ", "not offered: ", "hidden by ")
+_Results = list[tuple[Check, CheckRecord | None]]
 
 
 def why_it_shows_nothing(implementation: Implementation, records: list[CheckRecord]) -> str | None:
