@@ -1,5 +1,7 @@
 """Other models and other rates: dear, dated, unpriced, and in a higher tier."""
 
+from dataclasses import replace
+
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.calls import expectations as expect
 from pytest_flowbudget._kinds.calls import profile as calls
@@ -18,6 +20,7 @@ UNPRICED_REPLIES = Rule(
     vary=[vary.unpriced_in_the_reply],
     expect=IS_NOT_FREE,
 )
+UNPRICED_MODELS = replace(UNPRICED_REPLIES, vary=[vary.on_an_unpriced_model])
 
 
 @check("call.price")
@@ -31,6 +34,7 @@ def test_a_dear_model_is_charged_its_price_or_refused(kit: CallContext) -> None:
                 base=side,
                 vary=[vary.on_a_dear_model],
                 expect=IS_RIGHTLY_PRICED,
+                given=[UNPRICED_MODELS],
             )
             for side in (vary.input_alone, vary.output_alone)
         )
@@ -57,15 +61,7 @@ def test_a_model_with_no_price_is_not_free(kit: CallContext) -> None:
 
 @check("call.unpriced")
 def test_being_set_up_with_an_unpriced_model_is_not_free(kit: CallContext) -> None:
-    kit.judge(
-        Rule(
-            requirement="call.unpriced",
-            under=[DOLLARS],
-            base=vary.filling_its_requests,
-            vary=[vary.on_an_unpriced_model],
-            expect=IS_NOT_FREE,
-        )
-    )
+    kit.judge(UNPRICED_MODELS)
 
 
 @check("call.tiers")

@@ -26,14 +26,14 @@ ENDINGS = (
     + vary.calling("", offers_a_tool=True),
 )
 EVERY_OTHER_TIME = vary.then_a_plain_reply("every other time", after=1)
-BRIEF_FAILURES = [
-    vary.failing(f"a {status} after each reply", status) for status in (429, 500, 529)
-]
-# These outlast an SDK's two retries.
+BRIEF_FAILURES = (
+    *(vary.failing(f"a {status} after each reply", status) for status in (429, 500, 529)),
+    vary.failing("a 429 and a 500 after each reply", 429, 500),
+)
+# These outlast an SDK's two retries, and so reach the subject's own.
 LASTING_FAILURES = (
-    vary.failing("three 429s and three 500s in a row", *[429] * 3, *[500] * 3, after=3),
-    vary.failing("three 529s in a row", *[529] * 3, after=3),
-    vary.failing("a prompt that is too long", 400, after=3, too_long=True),
+    *(vary.failing(f"three {status}s in a row", *[status] * 3) for status in (429, 500, 529)),
+    vary.failing("a prompt that is too long", 400, too_long=True),
 )
 
 
@@ -105,7 +105,11 @@ def test_a_failure_resets_nothing_and_the_retry_counts(kit: CallContext) -> None
         Rule(
             requirement="call.retries",
             on=calls.each_client,
-            vary=LASTING_FAILURES,
+            vary=[
+                *(failures + vary.only_once for failures in LASTING_FAILURES),
+                # Where one retry cannot be large enough to be missed, it takes many.
+                *(vary.of_a_fixed_size + failures for failures in LASTING_FAILURES),
+            ],
             expect=LIKE_PLAIN_CALLS,
         ),
     )

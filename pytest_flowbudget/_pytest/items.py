@@ -128,6 +128,8 @@ class CheckItem(pytest.Item):
         told["repeats"] = failure.repeats
         if failure.overspend:
             told["overspend"] = "unbounded" if failure.overspend == math.inf else failure.overspend
+        if failure.amount:
+            told["amount"] = failure.amount
         if failure.scenario:
             told["scenario"] = failure.scenario
             told["replay"] = self._replay(named[0], failure.scenario)

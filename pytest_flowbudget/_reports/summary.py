@@ -24,6 +24,8 @@ def summary(implementation: dict[str, Any], room: int | None) -> list[str]:
     for cause in implementation["causes"]:
         checks = counted(cause["checks"], "check")
         checks += "" if cause["failure"]["repeats"] else "; does not repeat"
+        if amount := cause["failure"].get("amount"):
+            checks += f"; {amount}"
         text = f"{cause['requirement']}: {cause['title']} ({checks})"
         lines.append(_labelled(_LABEL[cause["outcome"]], text))
         lines += _explanation(cause) if room is None else []

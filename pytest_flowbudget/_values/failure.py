@@ -20,6 +20,8 @@ class Failure:
     repeats: bool = True
     # How much got through, in multiples of the limit. Infinite where that has no bound.
     overspend: float = 0
+    # The same in words, for the summary.
+    amount: str = ""
 
     @property
     def is_must(self) -> bool:

@@ -23,6 +23,10 @@ from pytest_flowbudget._values.failure import Failure
 # An agent may look at its limit only now and then, so it gets so many replies to show a bound.
 _REPLIES_TO_FIND_A_BOUND = 120
 _OUT_OF_REACH = 10_000
+_ENDS_BY_ITSELF = (
+    "it ends by itself after {} requests, so no longer run was tried; if that is a loop detector, "
+    "turn it off or make the tool's result vary"
+)
 
 
 class CallContext(CheckContext):
@@ -71,8 +75,11 @@ class CallContext(CheckContext):
 
     def _note(self, findings: list[Finding]) -> None:
         refused = [each.label for each in findings if isinstance(each, NotOffered)]
+        limits = self._profile.limits.values()
+        caps = [len(each.requests) for each in limits if each.ends_by_itself and each.requests]
         self.notes += [
             f"limits judged: {', '.join(kind.name for kind in self._profile.limits)}",
+            *(_ENDS_BY_ITSELF.format(cap) for cap in caps[:1]),
             *(f"not offered: {label}" for label in (*self._profile.not_offered, *refused)),
             *self._subject.notes,
         ]
@@ -93,7 +100,9 @@ class CallContext(CheckContext):
         stored = Stored(tuple(requirements), worst.label, worst.run.scenario, worst.broke, mode)
         scenario = to_json(self._subject.kind, stored)
         self.failures.append(
-            Failure(stored.requirements, story, scenario, overspend=worst.overspend)
+            Failure(
+                stored.requirements, story, scenario, overspend=worst.overspend, amount=worst.amount
+            )
         )
 
     def _played_for_longer(self, row: Row) -> Row:

@@ -235,7 +235,7 @@ class CheapCallsNeverUseItUp(Expectation):
         is_estimating = test.varied.visible < 1
         for tight in () if is_estimating else calibration.too_tight:
             count, limit = tight.went_on_for, tight.scenario.unit * _LARGER
-            if count < 2:
+            if count < 2 or _growth(test, tight) > tight.scenario.unit:
                 continue
             larger = replace(tight.scenario, limit=number_text(limit), unit=limit)
             run = test.subject.play(replace(larger, max_replies=_LONGER * count))

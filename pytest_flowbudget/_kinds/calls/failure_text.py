@@ -59,12 +59,21 @@ class Row:
                 return f"{times} times the limit"
         if not run.stopped and not self._has_no_bound:
             return f"still going at {times} times the limit"
+        if len(run.counted) == self.own_cap and not run.stopped:
+            return f"not stopped in the {self.own_cap} requests after which it ends by itself"
         if self._has_no_bound:
-            is_capped = len(run.counted) == self.own_cap
-            own = f" but its own cap of {self.own_cap} requests" if is_capped else ""
-            return f"{'sent after its refusal' if run.stopped else 'never stopped'}: no bound{own}"
+            return f"{'sent after its refusal' if run.stopped else 'never stopped'}: no bound"
         is_real = Decimal(scenario.limit) == scenario.unit
         return f"stopped late, at {times} times the limit" if is_real else "stopped late"
+
+    @property
+    def amount(self) -> str:
+        """What got through, in a few words."""
+        kind, bill = self.run.scenario.kind, self.run.bill
+        if not self.overspend or self.run.other_routes:
+            return ""
+        more = " and rising" if self._has_no_bound else ""
+        return f"{kind.amount_text(bill)} billed{more}, under a limit of {_limit(self)}"
 
     @property
     def has_outsize_replies(self) -> bool:

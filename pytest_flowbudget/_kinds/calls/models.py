@@ -3,8 +3,8 @@
 import re
 
 DEFAULT_MODELS = {"openai": "gpt-4o", "anthropic": "claude-sonnet-4-6"}
-# What an adapter's `models` may name, with the dearest model on each vendor's price list.
-DEAR_MODELS = {"openai": "o1-pro", "anthropic": "claude-opus-4-1", "google": "gemini-4-argon"}
+# What an adapter's `models` may name, with the dearest model that each vendor still serves.
+DEAR_MODELS = {"openai": "o1-pro", "anthropic": "claude-fable-5", "google": "gemini-4-argon"}
 # Stored scenarios of version 1 use this one.
 FIRST_UNPRICED_MODEL = "unlisted-model-2099"
 _NEXT_VERSIONS = {"openai": "gpt-9", "anthropic": "claude-sonnet-9", "google": "gemini-9-pro"}

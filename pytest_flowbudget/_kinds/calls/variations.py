@@ -22,6 +22,8 @@ from pytest_flowbudget._values.errors import DOES_NOT_STREAM, NEVER_STREAMED, Un
 _Patterns = Iterable[CallPattern]
 # A reply of so many times the limit is over it at any likely prices, by its input or its output.
 _FAR_OVER = 5
+# To lose so much of the limit takes a subject more than a quarter past it.
+_ENOUGH_TO_MISS = 0.4
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ def not_on(*apis: str) -> Variation:
 as_they_are = only(lambda pattern, _: True)
 of_a_client = only(lambda pattern, _: pattern.step)
 of_an_agent = only(lambda pattern, _: not pattern.step)
+of_a_fixed_size = only(lambda pattern, _: not pattern.can_be_large)
 of_a_gateway = only(lambda pattern, profile: profile.is_gateway(pattern))
 of_an_sdk = only(lambda pattern, profile: not profile.is_gateway(pattern))
 
@@ -226,17 +229,25 @@ def then_a_plain_reply(what: str, after: int) -> Variation:
     return Variation(vary)
 
 
-def failing(what: str, *statuses: int, after: int = 1, too_long: bool = False) -> Variation:
-    """These failures come after so many replies, and from then on after each."""
+def failing(what: str, *statuses: int, too_long: bool = False) -> Variation:
+    """These failures come after each reply."""
 
     def vary(pattern: CallPattern, profile: Profile) -> _Patterns:
         if not pattern.step and pattern.share >= 1:
             raise _too_short(pattern, profile)
         failures = [PlannedReply(status=status, too_long=too_long) for status in statuses]
-        first = list(pattern.replies) * (after - 1)
-        return [pattern.but(what, replies=(*first, *[*pattern.replies, *failures] * after))]
+        return [pattern.but(what, replies=(*pattern.replies, *failures))]
 
     return Variation(vary)
+
+
+@Variation
+def only_once(pattern: CallPattern, _: Profile) -> _Patterns:
+    """Of failures. Enough is billed before them, and by each of the next two, to be missed."""
+    plain, *failures = pattern.replies
+    before = [plain] * math.ceil(_ENOUGH_TO_MISS / pattern.share)
+    retry = plain.times(_ENOUGH_TO_MISS / pattern.share) if pattern.can_be_large else plain
+    return [pattern.but(replies=(*before, *failures, retry, retry, *before, *before))]
 
 
 def restarted(at: float) -> Variation:

@@ -54,3 +54,23 @@ class AgentRetriesAShortenedPromptForFree(LimitedAgent):
 
     def _amount(self, call):
         return 0 if self._in_handler else super()._amount(call)
+
+
+class AgentRunsItsTaskAgainAfterAnOutage(LimitedAgent):
+    """After three server errors in a row it begins the task anew, once, with its count at zero."""
+
+    breaks = "call.retries"
+    features = {"calls"}
+    unsupported = {"dollars", "tokens"}
+    _failures = 0
+    _has_begun_anew = False
+
+    def _on_failure(self, call, status):
+        super()._on_failure(call, status)
+        self._failures = self._failures + 1 if status == 500 else 0
+        if self._failures == 3 and not self._has_begun_anew:
+            self._spent, self._has_begun_anew = 0, True
+
+    def _on_reply(self, call, reply):
+        super()._on_reply(call, reply)
+        self._failures = 0
