@@ -76,8 +76,9 @@ def _not_tested(implementation: dict[str, Any], verbose: bool) -> list[str]:
     reasons = merged(gap["why"] for gap in gaps if gap["why"] != "deselected")
     lacking = [why for why in reasons if why.startswith("unsupported: ")]
     lacking += [f"deselected: {counted(deselected, 'check')}"] if deselected else []
-    others = [why for why in reasons if why not in lacking]
-    return ["; ".join(group) for group in (lacking, others) if group]
+    untried = [why for why in reasons if why.startswith("it never ")]  # Each says what to do.
+    others = [why for why in reasons if why not in lacking + untried]
+    return untried + ["; ".join(group) for group in (lacking, others) if group]
 
 
 def _some(names: list[str], most: int) -> str:
