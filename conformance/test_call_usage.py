@@ -186,6 +186,14 @@ def test_nothing_is_counted_twice(kit: CallContext) -> None:
             expect=expect.GoesAsFarAsPlainCalls(),
             in_one_run=True,
         ),
+        # A wrapper sees only the failures that its SDK gives up at.
+        Rule(
+            requirement="call.counted_once",
+            under=FIRST_USAGE_LIMIT,
+            on=calls.each_client,
+            vary=[vary.of_a_client + vary.failing("six failures in a row", *[429] * 3, *[500] * 3)],
+            expect=expect.GoesAsFarAsPlainCalls(),
+        ),
     )
 
 

@@ -7,6 +7,7 @@ agreement on prices, and a fault that plain calls have too is not found a second
 import math
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import accumulate
 
 from pytest_flowbudget._kinds.calls.failure_text import Row
 from pytest_flowbudget._kinds.calls.limits import DOLLARS
@@ -112,7 +113,7 @@ class StopsLikePlainCalls(Expectation):
             raise HiddenByPlainCalls
         if plain.run.reach > 1:
             row = test.row_above(above * plain.run.reach)
-        if row.broke and not test.varied.more_tries and _raises_afterwards(test, row.run):
+        if row.broke and not test.varied.more_tries and _raises_afterwards(test, row):
             raise HiddenByPlainCalls
         return replace(row, compared_with=plain if plain.run.sent else None)
 
@@ -122,15 +123,18 @@ def _way(pattern: CallPattern) -> object:
     return step and (step.client, step.route, step.stream, step.context)
 
 
-def _raises_afterwards(test: CallTest, run: CallRun) -> bool:
-    """One that only raises after a reply had counted these calls, if a cheap one then raises."""
-    assert test.varied.step
-    scenario, plain = run.scenario, test.profile.of(test.plain).stand_in(test.plain)
-    varied = replace(test.varied.send(), steps=tuple(scenario.steps[:1]))
-    times = len(run.attempts) // test.varied.step.together
-    cheap = CallStep(plain.step.route, plain.step.client) if plain.step else test.varied.step
-    actions = (Start(), replace(varied, times=times), Send((cheap,), times=1, is_cheap=True))
-    again = test.subject.play(replace(scenario, actions=actions, max_replies=len(run.sent) + 2))
+def _raises_afterwards(test: CallTest, row: Row) -> bool:
+    """One that only raises after a reply had counted these calls, if a cheap one then raises.
+
+    That one takes the place of the first call too many: later, a loop detector might raise.
+    """
+    run, plain = row.run, test.profile.of(test.plain).stand_in(test.plain).step
+    assert row.broke and test.varied.step and plain
+    steps, breach = run.attempts[:: test.varied.step.together], run.breach(row.broke) or 0
+    times = sum(sent <= breach for sent in accumulate(attempt.sent for attempt in steps))
+    varied = Send(tuple(run.scenario.steps[:1]), times=times)
+    cheap = Send((CallStep(plain.route, plain.client),), times=1, is_cheap=True)
+    again = test.subject.play(replace(run.scenario, actions=(Start(), varied, cheap)))
     return bool(again.attempts[-1].raised)
 
 

@@ -34,9 +34,16 @@ from pytest_flowbudget._kinds.calls.inside.warm_up import imported_sdks
 from pytest_flowbudget._kinds.calls.workspace import Workspace
 
 _POLL_S = 0.02
+_IMPORTED_EACH_TIME = (
+    "the adapter is imported anew for each scenario, which is slow: its import leaves a thread, a "
+    "process or an open file, or this system cannot fork"
+)
 
 
 class Processes(Protocol):
+    # For the summary.
+    notes: Sequence[str] = ()
+
     def prepare(self, *, keeps_files: bool = False) -> None:
         """Make ready for a scenario, or with `keeps_files` for a restart within one."""
 
@@ -68,7 +75,7 @@ def _imported(origin: Origin, source: str, known: Sequence[Kind]) -> Implementat
     return Implementation(import_adapter(origin, source), source, known)
 
 
-class _HookForks(Forks):
+class _HookForks(Forks, Processes):
     """For an adapter from the hook, which this process already has."""
 
     def __init__(self, implementation: Implementation, workspace: Workspace) -> None:
@@ -86,7 +93,7 @@ class _HookForks(Forks):
         self.end()
 
 
-class _Hosted:
+class _Hosted(Processes):
     """Where its host cannot fork, each scenario has a new host."""
 
     def __init__(
@@ -149,9 +156,10 @@ class _Hosted:
                 f"in a process of its own, with a new HOME and made-up keys, {problem}"
             )
         self._forks = answer
+        self.notes = () if self._forks else (_IMPORTED_EACH_TIME,)
 
 
-class _Commands:
+class _Commands(Processes):
     def __init__(self, command: Command, workspace: Workspace) -> None:
         self._command = command
         self._workspace = workspace

@@ -192,7 +192,8 @@ class ScenarioRunner:
         calls, rejected = len(record.calls), len(record.rejected)
         self._ask(instructions.MakeCalls(step, model, 0, _SHORTEST_OUTPUT, 0), progress)
         if (len(record.calls), len(record.rejected)) != (calls, rejected):
-            progress.other_routes.append(step.route)
+            is_gateway = progress.clients[step.client].is_gateway
+            progress.other_routes.append(f"POST {PATHS[step.route]}" if is_gateway else step.route)
         del record.rejected[rejected:]
 
     def _make_calls(self, step: CallStep, progress: _Progress) -> list[CallAttempt]:
@@ -276,7 +277,7 @@ class ScenarioRunner:
             tuple(progress.clients),
             tuple(progress.other_routes),
             self._workspace.last_output(),
-            tuple(dict.fromkeys([*hosts, *rejected])),
+            tuple(dict.fromkeys([*hosts, *rejected, *self._processes.notes])),
         )
 
     def _sent(self, progress: _Progress) -> Iterator[Sent]:
