@@ -131,4 +131,4 @@ def flowbudget_provider(request: pytest.FixtureRequest) -> FakeProvider:
     """Answers every model request of the test: `script(*replies)`, `journal`, `totals` and more."""
     from pytest_flowbudget._application.session import CatchingSession
 
-    return CatchingSession.of(request.config).provider_for(request.node)
+    return CatchingSession.of(request.config).current_provider(request.node)

@@ -17,8 +17,8 @@ class Owner:
     """A test, as the work that it started knows it."""
 
     name: str
-    # It has taken its journal and returned, so a request can no longer be in its snapshot.
-    is_closed: bool = False
+    # The test has since read its journal or its totals, which a later request is not in.
+    has_been_read: bool = False
 
 
 class Background:
@@ -31,10 +31,7 @@ class Background:
     @property
     def owner(self) -> Owner | None:
         """Of the task, the job or the thread that is running here."""
-        task = None
-        with suppress(RuntimeError):  # No loop is running.
-            task = asyncio.current_task()
-        of_the_task = self._owners.get(task) if task else None
+        of_the_task = self._owners.get(task) if (task := _current_task()) else None
         of_the_job: Owner | None = getattr(self._job, "owner", None)
         return of_the_task or of_the_job or self._owners.get(threading.current_thread())
 
@@ -51,13 +48,26 @@ class Background:
         if owner := self.starter:
             self._owners[work] = owner
 
+    def note_reading(self) -> None:
+        """The test reads its journal. Its own task, and what it starts later, are not late."""
+        if self.test:
+            self.test.has_been_read, self.test = True, Owner(self.test.name)
+            if task := _current_task():
+                self.add(task)
+
     @contextmanager
     def job_of(self, owner: Owner) -> Iterator[None]:
-        self._job.owner = owner
+        before, self._job.owner = getattr(self._job, "owner", None), owner
         try:
             yield
         finally:
-            self._job.owner = None
+            self._job.owner = before
+
+
+def _current_task() -> asyncio.Task[Any] | None:
+    with suppress(RuntimeError):  # No loop is running.
+        return asyncio.current_task()
+    return None
 
 
 def _is_unfinished(work: _Work | None) -> bool:

@@ -53,8 +53,8 @@ class Catcher:
         self.exempt: list[tuple[Address, str]] = []
         self.catches_all_threads = False
         self.background = Background()
-        # The requests that a test's background work made too late for its journal.
-        self.late: list[str] = []
+        # The requests that a test's background work made too late for its journal, by test.
+        self.late: list[tuple[str, str]] = []
         self._root = root
         self._test_thread = threading.current_thread()
 
@@ -87,11 +87,17 @@ class Catcher:
         headers.setdefault(CALL_SITE, json.dumps(site := self._call_site()))
         owner, test = self.background.owner, self.background.test
         # A later test may hand its own requests to a thread that an earlier one started.
-        is_late = owner and owner.is_closed and (not test or test.name == owner.name)
+        is_late = owner and owner.has_been_read and (not test or test.name == owner.name)
         if owner and is_late and routing.find_api(request):
-            self.late.append(f"{owner.name}: {request.path} ({site})")
+            self.late.append((owner.name, f"{request.path} ({site})"))
         host = f"/@{request.host}" if request.host else ""
         return Diversion(host + request.target, headers)
+
+    def note_reading(self) -> None:
+        """The running test reads its journal, which has all that it has sent so far."""
+        if test := self.background.test:
+            self.late = [each for each in self.late if each[0] != test.name]
+            self.background.note_reading()
 
     def refuse(self, what: str, where: str, why: str) -> str:
         """For what cannot be diverted. It fails the test; the result is for the caller's error."""

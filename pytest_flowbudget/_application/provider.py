@@ -63,7 +63,6 @@ class FakeProvider:
         self._tariff = Tariff(self._prices, record.like)
         self._cassettes: list[Any] = []
         self._reported: set[object] = set()
-        self._has_given_its_journal = False
         self.script()
 
     def script(self, *replies: _Written | Callable[[SentRequest], _Written]) -> None:
@@ -126,7 +125,6 @@ class FakeProvider:
     def journal(self) -> list[dict[str, Any]]:
         """Journal entries, with one step for each request so far."""
         __tracebackhide__ = True
-        self._has_given_its_journal = True
         return RequestJournal(self._answered(), self._tariff)
 
     @property
@@ -144,6 +142,7 @@ class FakeProvider:
         with record.changed:
             if threading.current_thread().name == THREAD_NAME:  # A reply would wait for itself.
                 return list(record.answered)
+            self._catcher.note_reading()
             record.changed.wait_for(lambda: len(record.answered) == len(record.calls))
             answered = list(record.answered)
         self._raise_problems()  # Or an incomplete journal could be stored as a snapshot.

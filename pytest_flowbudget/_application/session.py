@@ -31,8 +31,8 @@ _BETWEEN_TESTS = Reply(
     status=400,
 )
 _LATE = (
-    "a test's background work called a model after the test had returned, so that request is not "
-    "in its journal. Wait for that work before you compare the journal:"
+    "a test's background work called a model after the test had read its journal or its totals, so "
+    "that request is not in them. Wait for that work first:"
 )
 
 
@@ -52,7 +52,7 @@ class CatchingSession:
             config.pluginmanager.register(session, _NAME)
         return session
 
-    def provider_for(self, item: pytest.Item) -> FakeProvider:
+    def current_provider(self, item: pytest.Item) -> FakeProvider:
         """It is made before the test's first fixture, and so ends after the last."""
         if not self._test:
             undo = ExitStack()
@@ -71,7 +71,7 @@ class CatchingSession:
         if FIXTURE not in request.fixturenames:
             return (yield)
         if fixturedef.scope == "function":
-            test = self.provider_for(request.node)
+            test = self.current_provider(request.node)
             test._note_fixture(value := (yield))
             return value
         # Its teardown may come after any later test. The finalizers run last first.
@@ -92,10 +92,7 @@ class CatchingSession:
         try:
             yield
         finally:
-            background = self._catcher.background
-            if self._test and (owner := background.test):
-                owner.is_closed = self._test._has_given_its_journal
-                background.test = Owner(owner.name)  # What its teardown starts is not late.
+            if self._test:
                 self._test._raise_problems()
 
     @pytest.hookimpl(wrapper=True)
@@ -104,7 +101,7 @@ class CatchingSession:
         yield
         late, self._catcher.late = self._catcher.late, []
         if late:
-            pytest.fail(f"{_LATE}\n  {printable(late[0])}", pytrace=False)
+            pytest.fail(f"{_LATE}\n  {printable(': '.join(late[0]))}", pytrace=False)
 
     def pytest_runtest_logfinish(self) -> None:
         self._remove_idle_hooks()

@@ -87,7 +87,7 @@ class Host:
         self._tree.begins_with(self._process.pid)
         self.is_running = True
 
-    def ask(self, request: Any, is_overdue: Callable[[], object] = bool) -> Any:
+    def ask(self, request: Any, is_overdue: Callable[[], object] = lambda: False) -> Any:
         """Raises `Crash` if the host ended, or had to be killed."""
         try:
             self._deadline[0] = math.inf

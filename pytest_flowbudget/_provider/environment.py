@@ -10,7 +10,7 @@ from pytest_flowbudget._provider.routing import is_vendors_host
 
 _VENDORS = "|".join(
     (
-        *("OPEN_?AI", "ANTHROPIC", "CLAUDE", "CODEX", "GEMINI", "GENAI", "GENERATIVE_AI"),
+        *("OPEN_?AI", "OAI", "ANTHROPIC", "CLAUDE", "CODEX", "GEMINI", "GENAI", "GENERATIVE_AI"),
         *("VERTEX(AI)?", "BEDROCK", "AZURE_AI", "OPEN_?ROUTER", "MISTRAL(AI)?", "CODESTRAL"),
         *("COHERE", "GROQ", "GROK", "XAI", "DEEPSEEK", "TOGETHER(AI)?", "FIREWORKS", "CEREBRAS"),
         *("PERPLEXITY(AI)?", "PPLX", "REPLICATE", "VOYAGE(AI)?", "JINA", "MOONSHOT", "MINIMAX"),
@@ -20,7 +20,7 @@ _VENDORS = "|".join(
 )
 _KEY = r"(API_?)?(KEYS?|TOKEN|SECRET)"
 # As in OPENAI_API_KEY_2 and ANTHROPIC_KEY_PROD, but a key's file is no key.
-_VARIATION = r"\d*(_(?!FILE|PATH|ENV|NAME|HEADER|URL).*)?"
+_VARIATION = r"\d*(_(?!FILE|PATH|ENV|NAME|HEADER|URL|ENCODING|TYPE|PREFIX|LIMIT).*)?"
 _MODEL_KEY = re.compile(
     rf"(.*_)?({_VENDORS}|OLLAMA|HF|HUGGING_?FACE(HUB)?)(_.*_|_)?{_KEY}{_VARIATION}"
     # These companies sell more than models, so only their SDKs' own names are taken.
@@ -34,13 +34,18 @@ _MODEL_ADDRESS = re.compile(
 )
 # Headers may hold a key, and a proxy of the vendor's own would be asked for the provider.
 _MODEL_DETOUR = re.compile(rf"({_VENDORS})_(.*_)?(HEADERS|PROXY)", re.IGNORECASE)
+# As in LLM_CACHE_ENDPOINT: a service beside the model.
+_BESIDE_THE_MODEL = re.compile(
+    r"(.*_)?(CACHE|DB|DATABASE|VECTOR|REDIS|OTEL|OTLP|TRACING|METRICS)_.*", re.IGNORECASE
+)
 _ANY_CREDENTIAL = re.compile(
-    rf"(.*_)?({_KEY}|CREDENTIALS)\d*(_.*)?|.*(KEY|TOKEN|SECRET)", re.IGNORECASE
+    rf"(.*_)?({_KEY}{_VARIATION}|CREDENTIALS(_.*)?|{_KEY}_(FILE|PATH))|.*(KEY|TOKEN|SECRET)",
+    re.IGNORECASE,
 )
 _CLOUD_SETTING = re.compile(
     r"(AWS|ANTHROPIC)_(.*_)?(PROFILE|ENDPOINT_URL|CONFIG_DIR|CONFIG_FILE)(_.*)?"
     r"|ANTHROPIC_.*(FEDERATION|IDENTITY).*|CLAUDE_CODE_USE_.*|CLAUDE_CONFIG_DIR|CODEX_HOME"
-    r"|OPENAI_API_TYPE|OLLAMA_HOST",
+    r"|OPENAI_API_TYPE|OAI_CONFIG_LIST|OLLAMA_HOST",
     re.IGNORECASE,
 )
 # TOKEN_LIMIT=4000 is a setting, whatever its name says.
@@ -88,5 +93,7 @@ def _leads_out(name: str, value: str) -> bool:
 
 @cache
 def _role(name: str) -> str | None:
+    if _BESIDE_THE_MODEL.fullmatch(name):
+        return None
     roles = {"key": _MODEL_KEY, "address": _MODEL_ADDRESS, "detour": _MODEL_DETOUR}
     return next((role for role, pattern in roles.items() if pattern.fullmatch(name)), None)

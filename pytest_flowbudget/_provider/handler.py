@@ -111,7 +111,7 @@ class Handler(BaseHTTPRequestHandler):
                 self.rfile.read(2**16)
 
     def _reply(self, api: Api, record: Record, call: Call) -> None:
-        reply = record.bill(call)
+        reply = record.answer(call)
         answer = Answer(call.request, reply, call.billed)
         try:
             if reply.status == 200 and call.request.stream:

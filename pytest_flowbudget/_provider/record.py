@@ -58,7 +58,7 @@ class Record:
             self.changed.notify_all()
         return call
 
-    def bill(self, call: Call) -> Reply:
+    def answer(self, call: Call) -> Reply:
         """Asks the script, which may block to hold the request."""
         prompt = call.request.prompt
         try:

@@ -175,12 +175,12 @@ def test_a_task_or_a_job_that_outlives_its_test_is_caught_and_reported(project, 
     project.write(
         "test_app.py",
         """
-        import asyncio, threading
+        import asyncio, queue, threading
         from concurrent.futures import ThreadPoolExecutor
         from sending import send
 
         loop, pool = asyncio.new_event_loop(), ThreadPoolExecutor(1)
-        go, later = threading.Event(), []
+        go, later, answers = threading.Event(), [], queue.Queue()
         pool.submit(int).result()
 
         async def title():
@@ -188,11 +188,13 @@ def test_a_task_or_a_job_that_outlives_its_test_is_caught_and_reported(project, 
 
         def test_first(flowbudget_provider):
             later.extend([loop.create_task(title()), pool.submit(lambda: go.wait() and send())])
+            later[1].add_done_callback(lambda job: answers.put(send()))
             assert flowbudget_provider.journal == []
 
         def test_without_the_fixture():
             go.set()
             assert [loop.run_until_complete(later[0]), later[1].result()] == [400, 400]
+            assert answers.get() == 400
             assert pool.submit(send, "/live/chat/completions").result() == {"decoy": True}
         """,
     )
@@ -201,6 +203,48 @@ def test_a_task_or_a_job_that_outlives_its_test_is_caught_and_reported(project, 
     assert "2 passed, 1 error" in ran.stdout, ran.output
     assert "test_app.py::test_first: /v1/chat/completions (sending.py:" in ran.stdout
     assert [path for _, path, _ in decoy.got] == ["/live/chat/completions"]
+
+
+def test_a_request_after_the_last_reading_is_an_error_only_from_earlier_work(project, decoy):
+    project.write(
+        "test_app.py",
+        """
+        import asyncio, http.client, threading
+        import pytest
+        from sending import send
+
+        @pytest.mark.parametrize("reads_again", [False, True])
+        def test_thread(flowbudget_provider, reads_again):
+            go = threading.Event()
+            thread = threading.Thread(target=lambda: go.wait() and send())
+            thread.start()
+            assert flowbudget_provider.totals["dollars"] == 0
+            go.set()
+            thread.join()
+            assert not reads_again or flowbudget_provider.totals["dollars"] > 0
+
+        def test_its_own_task(flowbudget_provider):
+            async def read_and_go_on():
+                assert flowbudget_provider.journal == []
+                send()
+                await asyncio.to_thread(send)
+
+            asyncio.run(read_and_go_on())
+
+        REAL = http.client.HTTPConnection.request
+
+        def test_leaves_a_thread_and_loses_a_hook(flowbudget_provider):
+            threading.Thread(target=threading.Event().wait, daemon=True).start()
+            http.client.HTTPConnection.request = REAL
+
+        def test_has_it_back(flowbudget_provider):
+            assert "choices" in send()
+        """,
+    )
+    ran = project.pytest()
+
+    assert "5 passed, 1 error" in ran.stdout and "test_thread[False]: /v1/chat" in ran.stdout
+    assert decoy.got == []
 
 
 def test_a_run_without_the_fixture_imports_none_of_it(project):

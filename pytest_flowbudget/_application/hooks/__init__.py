@@ -27,4 +27,5 @@ HOOKS: dict[str, Hook] = {
     "threading": work.hook_threads,
     "asyncio.base_events": work.hook_tasks,
     "concurrent.futures.thread": work.hook_pools,
+    "concurrent.futures._base": work.hook_callbacks,
 }

@@ -27,11 +27,12 @@ class Patcher:
         self._applied: list[tuple[Patch, Any]] = []
 
     def install(self) -> None:
+        """Again and again, since a mock that has ended may have taken a hook with it."""
         if self not in sys.meta_path:
             sys.meta_path.insert(0, self)
-            for name in self._hooks:
-                if sys.modules.get(name):
-                    self._apply(name)
+        for name in self._hooks:
+            if sys.modules.get(name):
+                self._apply(name)
 
     def remove(self) -> None:
         if self in sys.meta_path:
@@ -64,6 +65,8 @@ class Patcher:
     def _apply(self, name: str) -> None:
         for patch in self._hooks[name](sys.modules[name], self._catcher):
             original = getattr(patch.owner, patch.name)
+            if any(original is earlier.replacement for earlier, _ in self._applied):
+                continue
             functools.update_wrapper(patch.replacement, original)
             setattr(patch.owner, patch.name, patch.replacement)
             self._applied.append((patch, original))

@@ -48,3 +48,24 @@ def hook_pools(pools: Any, catcher: Catcher) -> Iterator[Patch]:
         return future
 
     yield Patch(pools.ThreadPoolExecutor, "submit", submit)
+
+
+def hook_callbacks(futures: Any, catcher: Catcher) -> Iterator[Patch]:
+    """A job's callback runs on the pool's thread, once the job is done."""
+    add, background = futures.Future.add_done_callback, catcher.background
+
+    def add_done_callback(self: Any, fn: Callable[[Any], object]) -> None:
+        if not (owner := background.starter):
+            return add(self, fn)  # type: ignore[no-any-return]
+        background.add(called := futures.Future())
+
+        def callback(future: Any) -> None:
+            try:
+                with background.job_of(owner):
+                    fn(future)
+            finally:
+                called.set_result(None)
+
+        add(self, callback)
+
+    yield Patch(futures.Future, "add_done_callback", add_done_callback)

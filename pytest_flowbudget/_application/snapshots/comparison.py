@@ -83,8 +83,8 @@ def _cost_the_same(old: list[Line], new: list[Line], tolerance: Tolerance) -> bo
 def _inputs_agree(pairs: list[tuple[Line, Line]], tolerance: Tolerance) -> bool:
     """Cached tokens count through their dollars: a few more may be written, of very many read."""
     one_token = max(_input_dollars(old) / max(_input(old), 1) for old, _ in pairs)
-    return _figures_agree(pairs, _input, tolerance, rounding=1) and _figures_agree(
-        pairs, _input_dollars, tolerance, rounding=one_token
+    return _figures_agree(pairs, _input, tolerance, slack_each=1) and _figures_agree(
+        pairs, _input_dollars, tolerance, slack_each=one_token
     )
 
 
@@ -92,17 +92,22 @@ def _figures_agree(
     pairs: list[tuple[Line, Line]],
     read: Callable[[Line], float],
     tolerance: Tolerance,
-    rounding: float = 0,
+    slack_each: float = 0,
 ) -> bool:
     """Each is within the tolerance, or some have only gained what others lost. That happens when
     replies that have changed places are sent back as part of the next requests."""
     old, new = (sorted(map(read, side)) for side in zip(*pairs, strict=True))
     moved = [(was, now) for was, now in zip(old, new, strict=True) if was != now]
     beyond = [(was, now) for was, now in moved if not tolerance.accepts(was, now)]
-    if tolerance.accepts(*(round(sum(pair[side] for pair in beyond), 12) for side in (0, 1))):
+    beyond_before = round(sum(was for was, _ in beyond), 12)
+    beyond_after = round(sum(now for _, now in beyond), 12)
+    if tolerance.accepts(beyond_before, beyond_after):
         return True
-    has_both_ways = len({now > was for was, now in moved}) == 2
-    return has_both_ways and abs(sum(new) - sum(old)) <= rounding * len(moved) + 1e-12
+    some_rose, some_fell = (
+        any(now > was for was, now in moved),
+        any(now < was for was, now in moved),
+    )
+    return some_rose and some_fell and abs(sum(new) - sum(old)) <= slack_each * len(moved) + 1e-12
 
 
 def _input(line: Line) -> float:

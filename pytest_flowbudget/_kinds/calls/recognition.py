@@ -29,6 +29,9 @@ def defines_a_call_kind(origin: Origin) -> bool:
             parameters = [*node.args.posonlyargs, *node.args.args]
             if are_our_parameters([parameter.arg for parameter in parameters]):
                 return True
+        # It may have been made by a factory, whose parameters cannot be seen.
+        if isinstance(node, ast.Name) and _name_bound_by(node) in _FUNCTIONS:
+            return True
         bound.add(_name_bound_by(node))
     if "agent_command" in bound:
         return True
