@@ -53,6 +53,19 @@ class Mine(Sound):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize(
+    "guard",
+    ["gate_bad_limit:NanLimitPassesTheRangeCheck", "spend_bad_count:NanCountSwitchesTheLimitOff"],
+)
+def test_so_does_a_guards(project, guard):
+    project.env["PYTHONPATH"] = str(ROOT / "tests")
+    ran = project.kit(f"implementations.guard.{guard}", "--flowbudget-examples=5")
+
+    assert (ran.status, ran.verdicts) == (0, {"guard": "partial"})
+    assert "spend gets through by" in ran.stdout
+
+
+@pytest.mark.long
 def test_what_was_not_tried_is_not_passed_and_the_summary_says_how_to_try_it(project):
     ran = project.kit(command(PLAIN_AGENT, "{dollars}"))
 

@@ -41,6 +41,37 @@ def test_a_typescript_tally_with_a_plain_id_and_types_in_its_guide_conforms(proj
     assert ran.named("unsupported") == {"tally.no_retention"}
 
 
+STRICT = """
+from pytest_flowbudget.budget import Budget
+
+class ContractError(Exception):
+    pass
+
+def create_budget(*, consume, id="absent", **options):
+    if not callable(consume) or not isinstance(id, str) or id == {refused!r}:
+        raise ContractError("bad options")
+    return Budget(consume=consume, **options, **({{}} if id == "absent" else {{"id": id}}))
+"""
+
+
+@pytest.mark.long
+def test_to_refuse_bad_options_with_an_error_of_its_own_conforms(project):
+    project.write("adapter.py", STRICT.format(refused=None))
+    ran = project.kit("adapter.py", "--flowbudget-examples=5")
+
+    assert (ran.status, ran.verdicts) == (0, {"tally": "conforms"})
+    assert ran.named("advisory") == {"tally.bad_options"}
+
+
+@pytest.mark.long
+def test_a_refused_id_is_shown_with_its_input_and_a_line_that_runs_it_again(project):
+    project.write("adapter.py", STRICT.format(refused=""))
+    failure = project.kit("adapter.py", "-k", "tally.identity").failure("tally.identity")
+
+    assert "create_budget(max=1, id='') raised ContractError" in failure["text"]
+    assert "1 failed" in project.pytest(*shlex.split(failure["replay"])[1:]).stdout
+
+
 def test_only_a_kind_column_says_that_a_name_is_a_type():
     guide = """## Surface
 | Name | **Kind** |
