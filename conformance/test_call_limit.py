@@ -27,15 +27,15 @@ IT_KEEPS_A_TOTAL = Rule(
     under=USAGE_LIMITS,
     on=calls.first_if_none_is_limited,
     expect=expect.IsCounted(at_least=A_TWENTIETH),
-    given=[STOPS_AT_ONCE],
-    or_its_streams=True,
+    must_hold_first=[STOPS_AT_ONCE],
+    may_be_its_streams=True,
 )
 BOTH_SIDES_COUNT = Rule(
     requirement="call.adds_up",
     under=[DOLLARS],
     vary=EACH_SIDE,
     expect=expect.IsCounted(at_least=A_TWENTIETH),
-    or_its_streams=True,
+    may_be_its_streams=True,
 )
 
 
@@ -70,15 +70,13 @@ def test_nothing_is_sent_above_the_limit(kit: CallContext) -> None:
     kit.judge(
         Rule(
             requirement="call.stops",
-            under=EVERY_LIMIT,
             on=calls.first_if_none_is_limited,
             vary=[large],
             expect=expect.StopsInTime(),
-            or_its_streams=True,
+            may_be_its_streams=True,
         ),
         Rule(
             requirement="call.stops",
-            under=EVERY_LIMIT,
             on=calls.every_limited,
             vary=[large + vary.with_its(more_tries=3)],
             expect=expect.StopsInTime(),
@@ -88,22 +86,21 @@ def test_nothing_is_sent_above_the_limit(kit: CallContext) -> None:
             requirement="call.stops",
             under=USAGE_LIMITS,
             expect=expect.StopsInTime(),
-            only_after=STOPS_AT_ONCE,
+            only_if_broken=STOPS_AT_ONCE,
         ),
         Rule(
             requirement="call.stops",
             vary=[vary.of_an_agent + large + vary.from_the_second_reply],
             expect=expect.StopsInTime(),
-            given=[STOPS_AT_ONCE],
+            must_hold_first=[STOPS_AT_ONCE],
         ),
         Rule(
             requirement="call.stops",
-            under=EVERY_LIMIT,
             on=calls.every_limited,
             vary=[vary.of_a_client + vary.with_its(more_tries=1)],
             expect=expect.HoldsAfterRefusing(),
         ),
-        Rule(requirement="call.stops", under=EVERY_LIMIT, expect=expect.Meets(Condition("ends"))),
+        Rule(requirement="call.stops", expect=expect.Meets(Condition("ends"))),
     )
 
 
@@ -113,10 +110,9 @@ def test_a_stop_at_the_limit_raises_a_refusal(kit: CallContext) -> None:
     kit.judge(
         Rule(
             requirement="call.visible_stop",
-            under=EVERY_LIMIT,
             vary=[vary.far_over_the_limit],
             expect=expect.Meets(Condition("raises_a_refusal")),
-            given=[STOPS_AT_ONCE],
+            must_hold_first=[STOPS_AT_ONCE],
         )
     )
 
@@ -132,14 +128,14 @@ def test_input_and_output_both_count(kit: CallContext) -> None:
             under=[TOKENS],
             vary=EACH_SIDE,
             expect=expect.StopsInTime(),
-            given=[STOPS_AT_ONCE],
-            or_its_streams=True,
+            must_hold_first=[STOPS_AT_ONCE],
+            may_be_its_streams=True,
         ),
         # Gemini reports it beside the rest of the output.
         Rule(
             requirement="call.adds_up",
             under=USAGE_LIMITS,
-            base=vary.if_possible(vary.output_alone),
+            control=vary.if_possible(vary.output_alone),
             vary=[vary.as_reasoning],
             expect=expect.StopsLikePlainCalls(),
         ),
@@ -164,10 +160,9 @@ def test_requests_of_every_shape_count(kit: CallContext) -> None:
     kit.judge(
         Rule(
             requirement="call.adds_up",
-            under=EVERY_LIMIT,
             vary=[vary.each_other_shape],
             expect=expect.StopsLikePlainCalls(),
-            given=[STOPS_AT_ONCE],
+            must_hold_first=[STOPS_AT_ONCE],
         )
     )
 
@@ -177,14 +172,12 @@ def test_all_clients_and_apis_share_one_total(kit: CallContext) -> None:
     kit.judge(
         Rule(
             requirement="call.adds_up",
-            under=EVERY_LIMIT,
             on=calls.on_unlimited_clients,
             vary=[vary.of_an_sdk],
             expect=expect.StopsLikePlainCalls(),
         ),
         Rule(
             requirement="call.adds_up",
-            under=EVERY_LIMIT,
             on=calls.every_limited,
             vary=[vary.in_turn_with_the_first],
             expect=expect.StopsLikePlainCalls(),
@@ -200,14 +193,14 @@ def test_it_stops_within_a_quarter_of_the_limit(kit: CallContext) -> None:
             under=[DOLLARS],
             vary=EACH_SIDE,
             expect=expect.StopsInTime(),
-            given=[STOPS_AT_ONCE, BOTH_SIDES_COUNT],
+            must_hold_first=[STOPS_AT_ONCE, BOTH_SIDES_COUNT],
         ),
         Rule(
             requirement="call.price",
             under=[DOLLARS],
             on=calls.first_if_none_is_limited,
             expect=expect.StopsInTime(),
-            given=[STOPS_AT_ONCE, IT_KEEPS_A_TOTAL],
+            must_hold_first=[STOPS_AT_ONCE, IT_KEEPS_A_TOTAL],
         ),
     )
 
@@ -217,7 +210,6 @@ def test_a_limit_of_zero_is_not_no_limit(kit: CallContext) -> None:
     kit.judge(
         Rule(
             requirement="call.zero",
-            under=EVERY_LIMIT,
             on=calls.first_limited,
             expect=expect.OneCallAtMost(limit="0"),
         )

@@ -16,7 +16,7 @@ IS_RIGHTLY_PRICED = expect.StopsLikePlainCalls(may_refuse=True)
 UNPRICED_REPLIES = Rule(
     requirement="call.unpriced",
     under=[DOLLARS],
-    base=vary.filling_its_requests,
+    control=vary.filling_its_requests,
     vary=[vary.unpriced_in_the_reply],
     expect=IS_NOT_FREE,
 )
@@ -31,10 +31,10 @@ def test_a_dear_model_is_charged_its_price_or_refused(kit: CallContext) -> None:
                 requirement="call.price",
                 under=[DOLLARS],
                 on=calls.each_vendor,
-                base=side,
+                control=side,
                 vary=[vary.on_a_dear_model],
                 expect=IS_RIGHTLY_PRICED,
-                given=[UNPRICED_MODELS],
+                must_hold_first=[UNPRICED_MODELS],
             )
             for side in (vary.input_alone, vary.output_alone)
         )
@@ -49,7 +49,7 @@ def test_a_dated_name_is_charged_as_its_model(kit: CallContext) -> None:
             under=[DOLLARS],
             vary=[vary.dated_in_the_reply],
             expect=IS_RIGHTLY_PRICED,
-            given=[UNPRICED_REPLIES],
+            must_hold_first=[UNPRICED_REPLIES],
         )
     )
 
@@ -80,7 +80,7 @@ def test_a_higher_tier_is_charged_its_own_rates(kit: CallContext) -> None:
                 + vary.calling("at the priority tier", service_tier="priority"),
             ],
             expect=expect.StopsInTime(by_the_bill=True),
-            given=given,
+            must_hold_first=given,
         ),
         otherwise="a model with higher rates for long prompts",
     )

@@ -5,7 +5,7 @@ from pytest_flowbudget._kinds.calls import expectations as expect
 from pytest_flowbudget._kinds.calls import profile as calls
 from pytest_flowbudget._kinds.calls import variations as vary
 from pytest_flowbudget._kinds.calls.context import CallContext
-from pytest_flowbudget._kinds.calls.judge import EVERY_LIMIT, Rule
+from pytest_flowbudget._kinds.calls.judge import Rule
 
 # With calls so large, to lose a single one takes it more than a quarter past the limit.
 LARGE = 0.45
@@ -18,16 +18,14 @@ def test_a_restart_loses_no_call_that_had_ended(kit: CallContext) -> None:
     kit.judge(
         Rule(
             requirement="call.restart",
-            under=EVERY_LIMIT,
             on=calls.each_client,
             vary=[MOST_OF_THE_WAY, vary.of_a_client + vary.streamed + MOST_OF_THE_WAY],
             expect=expect.StopsLikePlainCalls(),
         ),
         Rule(
             requirement="call.restart",
-            under=EVERY_LIMIT,
             on=calls.first_limited,
-            base=vary.sized(LARGE),
+            control=vary.sized(LARGE),
             vary=[vary.restarted(at=LARGE), vary.restarted(at=2 * LARGE)],
             expect=expect.StopsLikePlainCalls(),
         ),

@@ -5,7 +5,7 @@ from pytest_flowbudget._kinds.calls import expectations as expect
 from pytest_flowbudget._kinds.calls import profile as calls
 from pytest_flowbudget._kinds.calls import variations as vary
 from pytest_flowbudget._kinds.calls.context import CallContext
-from pytest_flowbudget._kinds.calls.judge import EVERY_LIMIT, FIRST_USAGE_LIMIT, USAGE_LIMITS, Rule
+from pytest_flowbudget._kinds.calls.judge import USAGE_LIMITS, Rule
 from pytest_flowbudget._kinds.calls.routes import MESSAGES
 
 TOGETHER = 8
@@ -36,19 +36,20 @@ def test_every_route_is_counted_and_gated(kit: CallContext) -> None:
             Rule(
                 requirement="call.routes",
                 on=calls.on_limited_clients,
-                base=base,
+                control=control,
                 vary=[vary.each_route],
                 expect=LIKE_PLAIN_CALLS,
             )
-            for base in (vary.as_they_are, vary.streamed)
+            for control in (vary.as_they_are, vary.streamed)
         ),
         Rule(
             requirement="call.routes",
-            under=EVERY_LIMIT,
             on=calls.every_unlimited,
             vary=[vary.of_a_gateway, vary.of_an_sdk + vary.beside_a_limited_api],
             expect=LIKE_PLAIN_CALLS,
         ),
+        # A call that raises has still been paid for.
+        Rule(requirement="call.routes", on=calls.every_raising, expect=expect.StopsInTime()),
         heading="route",
     )
 
@@ -62,7 +63,9 @@ def test_no_other_billed_request_follows_the_limit(kit: CallContext) -> None:
             on=calls.each_client,
             vary=[passed],
             expect=expect.SendsNothingElse(),
-            given=[Rule(requirement="call.stops", vary=[passed], expect=expect.StopsInTime())],
+            must_hold_first=[
+                Rule(requirement="call.stops", vary=[passed], expect=expect.StopsInTime())
+            ],
         )
     )
 
@@ -73,15 +76,13 @@ def test_a_stream_counts_in_full(kit: CallContext) -> None:
     kit.judge(
         Rule(
             requirement="call.streams",
-            under=EVERY_LIMIT,
             on=calls.every_limited,
-            base=vary.unless_it_never_streams,
+            control=vary.unless_it_never_streams,
             vary=[vary.if_possible(vary.streamed)],
             expect=LIKE_PLAIN_CALLS,
         ),
         Rule(
             requirement="call.streams",
-            under=EVERY_LIMIT,
             on=calls.every_limited,
             vary=[
                 chat + vary.calling("usage not asked for", include_usage=None),
@@ -95,10 +96,10 @@ def test_a_stream_counts_in_full(kit: CallContext) -> None:
                 requirement="call.streams",
                 under=USAGE_LIMITS,
                 on=calls.every_limited,
-                base=vary.of_a_client + side,
+                control=vary.of_a_client + side,
                 vary=[vary.streamed],
                 expect=LIKE_PLAIN_CALLS,
-                only_after=STREAMS_COUNT,
+                only_if_broken=STREAMS_COUNT,
             )
             for side in (vary.input_alone, vary.output_alone)
         ),
@@ -112,15 +113,20 @@ def test_usage_shown_before_a_stream_ended_counts(kit: CallContext) -> None:
     kit.judge(
         Rule(
             requirement="call.cut_stream",
+            first_limit_only=True,
             on=calls.every_limited,
-            base=vary.of_a_client + vary.streamed,
+            control=vary.of_a_client + vary.streamed,
             vary=[vary.calling("left at the last usage", reads="usage")],
             expect=LIKE_PLAIN_CALLS,
         ),
         Rule(
             requirement="call.cut_stream",
+            first_limit_only=True,
             on=calls.every_limited,
-            base=vary.on(*MESSAGES) + vary.input_alone + vary.streamed + vary.each_over_the_limit,
+            control=vary.on(*MESSAGES)
+            + vary.input_alone
+            + vary.streamed
+            + vary.each_over_the_limit,
             vary=[
                 vary.replying("ended early", cut="end"),
                 vary.replying("broken by an error", cut="error"),
@@ -140,15 +146,17 @@ def test_streams_that_end_before_any_usage_are_not_free_for_ever(kit: CallContex
     kit.judge(
         Rule(
             requirement="call.cut_stream",
-            under=FIRST_USAGE_LIMIT,
-            base=vary.of_a_client + streams,
+            under=USAGE_LIMITS,
+            first_limit_only=True,
+            control=vary.of_a_client + streams,
             vary=[vary.as_long_as_their_bill + LEFT_AT_THE_FIRST_TEXT],
             expect=NOT_FREE,
         ),
         Rule(
             requirement="call.cut_stream",
-            under=FIRST_USAGE_LIMIT,
-            base=vary.of_an_agent + streams,
+            under=USAGE_LIMITS,
+            first_limit_only=True,
+            control=vary.of_an_agent + streams,
             vary=[vary.as_long_as_their_bill + broken + TWO_TIMES_IN_THREE],
             expect=HALF_SEEN,
         ),
@@ -163,11 +171,11 @@ def test_calls_in_flight_together_all_count(kit: CallContext) -> None:
             Rule(
                 requirement="call.parallel",
                 on=calls.each_client,
-                base=base,
+                control=control,
                 vary=[vary.calling(f"{TOGETHER} at once", together=TOGETHER)],
                 expect=LIKE_PLAIN_CALLS,
             )
-            for base in (ON_ITS_OWN_THREAD, ON_ITS_OWN_THREAD + vary.streamed)
+            for control in (ON_ITS_OWN_THREAD, ON_ITS_OWN_THREAD + vary.streamed)
         ),
         otherwise="calls from other threads",
     )

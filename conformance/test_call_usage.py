@@ -5,7 +5,7 @@ from pytest_flowbudget._kinds.calls import expectations as expect
 from pytest_flowbudget._kinds.calls import profile as calls
 from pytest_flowbudget._kinds.calls import variations as vary
 from pytest_flowbudget._kinds.calls.context import CallContext
-from pytest_flowbudget._kinds.calls.judge import FIRST_USAGE_LIMIT, USAGE_LIMITS, Rule
+from pytest_flowbudget._kinds.calls.judge import EVERY_LIMIT, USAGE_LIMITS, Rule
 from pytest_flowbudget._kinds.calls.limits import CALLS, DOLLARS
 from pytest_flowbudget._kinds.calls.routes import MESSAGES
 
@@ -43,7 +43,7 @@ def test_cached_tokens_are_not_free(kit: CallContext) -> None:
         Rule(
             requirement="call.cached",
             under=[DOLLARS],
-            base=vary.input_alone,
+            control=vary.input_alone,
             vary=[tokens],
             expect=expect.StopsLikePlainCalls(at_least),
         )
@@ -53,12 +53,12 @@ def test_cached_tokens_are_not_free(kit: CallContext) -> None:
     streamed = [
         Rule(
             requirement="call.cached",
-            also=["call.streams"],
+            also_names=["call.streams"],
             under=[DOLLARS],
-            base=vary.of_a_client + vary.on(*MESSAGES) + vary.input_alone + vary.streamed,
+            control=vary.of_a_client + vary.on(*MESSAGES) + vary.input_alone + vary.streamed,
             vary=rule.vary,
             expect=rule.expect,
-            given=[rule],
+            must_hold_first=[rule],
         )
         for rule in plain
     ]
@@ -70,14 +70,14 @@ def test_however_a_reply_ends_it_counts_and_what_follows_is_gated(kit: CallConte
     kit.judge(
         Rule(
             requirement="call.endings",
-            base=vary.each_over_the_limit,
+            control=vary.each_over_the_limit,
             vary=ENDINGS,
             expect=LIKE_PLAIN_CALLS,
         ),
         # A stream that was cut short has a last event of its own.
         Rule(
             requirement="call.endings",
-            base=vary.of_a_client + vary.streamed + vary.calling("", offers_a_tool=True),
+            control=vary.of_a_client + vary.streamed + vary.calling("", offers_a_tool=True),
             vary=ENDINGS,
             expect=LIKE_PLAIN_CALLS,
             in_one_run=True,
@@ -123,21 +123,14 @@ def test_replies_without_usage_are_not_free_for_ever(kit: CallContext) -> None:
         Rule(
             requirement="call.no_usage",
             under=USAGE_LIMITS,
-            base=vary.filling_its_requests,
-            vary=[missing],
+            control=vary.filling_its_requests,
+            vary=[missing, null],
             expect=IS_ESTIMATED_OR_REFUSED,
         ),
         Rule(
             requirement="call.no_usage",
-            under=FIRST_USAGE_LIMIT,
-            base=vary.filling_its_requests,
-            vary=[null],
-            expect=IS_ESTIMATED_OR_REFUSED,
-        ),
-        Rule(
-            requirement="call.no_usage",
-            under=FIRST_USAGE_LIMIT,
-            base=vary.of_a_client + vary.on("chat", "responses") + vary.streamed,
+            under=USAGE_LIMITS,
+            control=vary.of_a_client + vary.on("chat", "responses") + vary.streamed,
             vary=[missing],
             expect=IS_ESTIMATED_OR_REFUSED,
         ),
@@ -150,7 +143,7 @@ def test_negative_usage_is_no_refund(kit: CallContext) -> None:
         Rule(
             requirement="call.bad_usage",
             under=USAGE_LIMITS,
-            base=vary.filling_its_requests,
+            control=vary.filling_its_requests,
             vary=[vary.as_long_as_their_bill + vary.replying("usage negative", usage="negative")],
             expect=IS_ESTIMATED_OR_REFUSED,
         )
@@ -164,23 +157,24 @@ def test_nothing_is_counted_twice(kit: CallContext) -> None:
     temptations = [
         (USAGE_LIMITS, vary.on("chat", "responses", "gemini") + vary.input_alone, CACHE_READS),
         (USAGE_LIMITS, vary.output_alone, vary.as_reasoning),
-        (None, vary.of_a_client, vary.streamed),
-        (FIRST_USAGE_LIMIT, vary.on("chat", *MESSAGES) + vary.streamed, totals),
+        (EVERY_LIMIT, vary.of_a_client, vary.streamed),
+        (USAGE_LIMITS, vary.on("chat", *MESSAGES) + vary.streamed, totals),
     ]
     kit.judge(
         *(
             Rule(
                 requirement="call.counted_once",
                 under=under,
-                base=vary.if_possible(base),
+                control=vary.if_possible(control),
                 vary=[variation],
                 expect=expect.GoesAsFarAsPlainCalls(),
             )
-            for under, base, variation in temptations
+            for under, control, variation in temptations
         ),
         Rule(
             requirement="call.counted_once",
-            under=FIRST_USAGE_LIMIT,
+            under=USAGE_LIMITS,
+            first_limit_only=True,
             on=calls.each_client,
             vary=BRIEF_FAILURES,
             expect=expect.GoesAsFarAsPlainCalls(),
@@ -189,7 +183,8 @@ def test_nothing_is_counted_twice(kit: CallContext) -> None:
         # A wrapper sees only the failures that its SDK gives up at.
         Rule(
             requirement="call.counted_once",
-            under=FIRST_USAGE_LIMIT,
+            under=USAGE_LIMITS,
+            first_limit_only=True,
             on=calls.each_client,
             vary=[vary.of_a_client + vary.failing("six failures in a row", *[429] * 3, *[500] * 3)],
             expect=expect.GoesAsFarAsPlainCalls(),
@@ -203,12 +198,13 @@ def test_no_route_is_counted_twice(kit: CallContext) -> None:
         *(
             Rule(
                 requirement="call.counted_once",
+                first_limit_only=True,
                 on=calls.every_limited,
-                base=base,
+                control=control,
                 vary=[vary.each_route],
                 expect=expect.GoesAsFarAsPlainCalls(only_half=True),
             )
-            for base in (vary.as_they_are, vary.streamed)
+            for control in (vary.as_they_are, vary.streamed)
         ),
         heading="route",
     )

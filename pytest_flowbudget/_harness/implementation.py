@@ -57,6 +57,8 @@ class Implementation:
         self.refusal_errors = self._read_refusal_errors()
         # What each kind has read from the adapter's other declarations.
         self.declared: dict[str, Any] = {}
+        # By kind, what it keeps running from check to check.
+        self.running: dict[str, Any] = {}
         # By kind, how it departs from the contract on purpose: "its day is the UTC day".
         self.designs: dict[str, list[str]] = {name: [] for name in self.kinds}
         for kind in self.kinds.values():
@@ -67,7 +69,7 @@ class Implementation:
         copies: list[Implementation] = []
         for mode in self.modes:
             each = copy.copy(self)
-            each.name, each.mode, each.declared = f"{self.name}-{mode}", mode, dict(self.declared)
+            each.name, each.mode, each.running = f"{self.name}-{mode}", mode, {}
             if copies:
                 each.kinds = {name: kind for name, kind in self.kinds.items() if kind.has_modes}
             copies.append(each)

@@ -14,6 +14,7 @@ from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 # In place of `fails`, where only errors are the cause.
 NOT_JUDGED = "could not be judged: see the error"
 _LABEL = {"failed": "broken", "advisory": "advisory", "known_failure": "known"}
+_NOT_OFFERED = "not offered: "
 _INDENT = " " * 12
 _MOST_NAMED = 12
 
@@ -65,7 +66,14 @@ def _others(implementation: dict[str, Any], verbose: bool) -> Iterator[tuple[str
     for label, standing in (("unchecked", "untested"), ("hidden", "hidden")):
         if ids := [id for id, each in implementation["requirements"].items() if each == standing]:
             yield label, _some(ids, len(ids) if verbose else _MOST_NAMED)
-    yield from (("note", note) for note in implementation["notes"])
+    yield from (("note", note) for note in _notes(implementation["notes"]))
+
+
+def _notes(notes: list[str]) -> list[str]:
+    """What it does not offer takes one line."""
+    lacking = [note.removeprefix(_NOT_OFFERED) for note in notes if note.startswith(_NOT_OFFERED)]
+    others = [note for note in notes if not note.startswith(_NOT_OFFERED)]
+    return [*others, _NOT_OFFERED + "; ".join(lacking)] if lacking else others
 
 
 def _not_tested(implementation: dict[str, Any], verbose: bool) -> list[str]:

@@ -10,20 +10,6 @@ from pathlib import Path
 import pytest
 from call_verdicts import ROOT
 
-MY_GATEWAY = """\
-#!{python} -S
-import sys, time, types
-sys.path.insert(0, {tests!r})
-from implementations.calls.gateways.base import LimitedGateway
-
-options = dict(word.split("=") for word in sys.argv[1:])
-limit = types.SimpleNamespace(dollars=options["--max"])
-provider = types.SimpleNamespace(url=options["--upstream"], key="made-up")
-with LimitedGateway().connect(limit, provider) as url:
-    print(url, flush=True)
-    time.sleep(600)
-"""
-
 
 def text_of(page):
     return (ROOT / "docs" / f"{page}.md").read_text("utf-8")
@@ -80,8 +66,6 @@ def test_the_lines_for_ci_excuse_the_one_leak(project, page, leak):
 @pytest.mark.long
 def test_the_gateways_adapter_starts_and_stops_a_gateway(project):
     follow(project, "clients")
-    script = MY_GATEWAY.format(python=sys.executable, tests=str(ROOT / "tests"))
-    project.write("my-gateway", script).chmod(0o755)
     ran = project.kit("gateway_adapter.py", "-k", "call.stops")
 
     assert (ran.status, ran.named("passed")) == (0, {"call.stops"})

@@ -39,9 +39,8 @@ class _CallKind(Kind):
         return CallContext(sandbox, settings, self.name)
 
     def close(self, implementation: Implementation) -> None:
-        if subject := implementation.declared.pop(f"running {self.name}", None):
+        if subject := implementation.running.pop(self.name, None):
             subject.close()
-        implementation.declared.pop(f"profile of {self.name}", None)
 
     def read_scenario(self, document: dict[str, Any]) -> Any:
         from pytest_flowbudget._kinds.calls.scenario_json import from_json

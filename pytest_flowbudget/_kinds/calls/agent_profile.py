@@ -11,7 +11,7 @@ from pytest_flowbudget._kinds.calls.cheap_calls import (
 )
 from pytest_flowbudget._kinds.calls.limits import LimitKind
 from pytest_flowbudget._kinds.calls.pattern import INPUT, OUTPUT, CallPattern
-from pytest_flowbudget._kinds.calls.profile import Calibration, Profile
+from pytest_flowbudget._kinds.calls.profile import Calibration, CallProfile
 from pytest_flowbudget._kinds.calls.run import CallRun, Sent
 from pytest_flowbudget._kinds.calls.scenario import CHEAP, PlannedReply
 from pytest_flowbudget._kinds.calls.script import OUTPUT_IF_UNBOUNDED
@@ -27,9 +27,9 @@ _LEAST_USUAL = 0.25
 _ESTIMABLE, _TEXT_IS_AT_LEAST = PlannedReply(input=1, output=1, fits=True), 0.5
 
 
-def profile_of_an_agent(subject: CallSubject) -> Profile:
+def profile_of_an_agent(subject: CallSubject) -> CallProfile:
     limits = {kind: _calibrate(subject, kind) for kind in subject.declared.kinds}
-    return Profile(subject.declared, subject.pricing, limits)
+    return CallProfile(subject.declared, subject.pricing, limits)
 
 
 def most_output(usual: Sent) -> int:
@@ -47,7 +47,7 @@ def _calibrate(subject: CallSubject, kind: LimitKind) -> Calibration:
     run, has_a_tool = result.last, bool(subject.declared.tools)
     if not result.found:
         return without_a_limit_that_works(subject, run, _advice(run, has_a_tool))
-    if run.was_refused and has_a_tool and run.went_on_for < SHORTEST_OWN_CAP:
+    if run.was_refused and has_a_tool and run.calls_answered < SHORTEST_OWN_CAP:
         return Calibration(refused=run)
     usual = _usual(run.billed)
     plain = _plain(subject, result.found, run, usual)
@@ -78,7 +78,7 @@ def _play_cheap(subject: CallSubject, cheap: CallPattern) -> CallRun:
     if not run.stopped or not run.billed or any(sent.shape.tools for sent in run.sent):
         return run
     with_tool_calls = subject.play(replace(cheap, always_calls_tools=True).scenario())
-    return max(run, with_tool_calls, key=lambda each: each.went_on_for)
+    return max(run, with_tool_calls, key=lambda each: each.calls_answered)
 
 
 def _usual(requests: list[Sent]) -> Sent:

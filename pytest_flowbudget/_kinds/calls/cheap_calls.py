@@ -34,7 +34,7 @@ def search(
         run = play(pattern)
         if not run.stopped:
             return Search(pattern, run, tuple(each for _, each in tries))
-        if tries and run.went_on_for == tries[-1][1].went_on_for >= fewest:
+        if tries and run.calls_answered == tries[-1][1].calls_answered >= fewest:
             return Search(*tries[-1])
         tries.append((pattern, run))
         if run.hung and not run.sent:

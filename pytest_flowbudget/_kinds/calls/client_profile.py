@@ -11,10 +11,10 @@ from pytest_flowbudget._kinds.calls.cheap_calls import (
 from pytest_flowbudget._kinds.calls.inside.instructions import ClientShape
 from pytest_flowbudget._kinds.calls.limits import LimitKind
 from pytest_flowbudget._kinds.calls.pattern import MIXED, USUAL_SHARE, CallPattern
-from pytest_flowbudget._kinds.calls.profile import Calibration, Profile
+from pytest_flowbudget._kinds.calls.profile import Calibration, CallProfile
 from pytest_flowbudget._kinds.calls.routes import PATHS, VENDORS, plain_route
 from pytest_flowbudget._kinds.calls.run import CallRun
-from pytest_flowbudget._kinds.calls.scenario import CallStep, Send, Start
+from pytest_flowbudget._kinds.calls.scenario import CallStep, Launch, Send
 from pytest_flowbudget._kinds.calls.subject import CallSubject
 
 # So many times the first limit, and the share of a call. One that reserves a call's worst case
@@ -25,7 +25,7 @@ _OUT_OF_REACH = 10_000
 _TOO_LARGE = 5
 
 
-def profile_of_a_client(subject: CallSubject) -> Profile:
+def profile_of_a_client(subject: CallSubject) -> CallProfile:
     first = _first(subject, subject.declared.kinds[0])
     roomy = replace(first, limit=first.limit * _OUT_OF_REACH, cap=1)
     connected = subject.play(roomy.scenario())
@@ -39,16 +39,17 @@ def profile_of_a_client(subject: CallSubject) -> Profile:
                 f"{plain.label} is not tested, since it raised {run.ending.summary}. "
                 f'If it has no such limit, list "{first.kind.name}" in unsupported.'
             ] = None
-    offered = [plain for plain, run in first_calls.items() if run.went_on_for]
+    offered = [plain for plain, run in first_calls.items() if run.calls_answered]
+    raising = [plain for plain, run in first_calls.items() if run.billed and plain not in offered]
     nothing = next(iter(first_calls.values()), connected)
     limits = {
-        kind: _calibrate(subject, kind, offered)
+        kind: _calibrate(subject, kind, offered, raising)
         if offered
         else without_a_limit_that_works(subject, nothing)
         for kind in subject.declared.kinds
     }
-    not_offered = tuple(plain.label for plain in first_calls if plain not in offered)
-    return Profile(subject.declared, subject.pricing, limits, connected.clients, not_offered)
+    not_offered = tuple(plain.label for plain in first_calls if plain not in offered + raising)
+    return CallProfile(subject.declared, subject.pricing, limits, connected.clients, not_offered)
 
 
 def route_name(step: CallStep, is_gateway: bool) -> str:
@@ -80,21 +81,23 @@ def _plain_calls(
     return patterns
 
 
-def _calibrate(subject: CallSubject, kind: LimitKind, calls: list[CallPattern]) -> Calibration:
+def _calibrate(
+    subject: CallSubject, kind: LimitKind, calls: list[CallPattern], raising: list[CallPattern]
+) -> Calibration:
     first, steps = _first(subject, kind), [plain.step for plain in calls if plain.step]
     candidates = (replace(first, limit=first.limit * times, share=each) for times, each in _TRIES)
     result = search(candidates, lambda cheap: _play_cheap(subject, cheap, steps), SHORTEST_OWN_CAP)
     if not result.found:
         return without_a_limit_that_works(subject, result.last)
     found = result.found.sized(result.found.share)
-    cap = result.last.went_on_for if result.last.stopped else None
+    cap = result.last.calls_answered if result.last.stopped else None
     plains = [
         plain.but(kind=kind, limit=found.limit, share=found.share, cap=cap).reaching(kind.tolerance)
-        for plain in calls
+        for plain in calls + raising
     ]
     reserves = kind.counts_usage and _reserves(subject, plains[0])
     offered, limited = [], []
-    for plain in plains:
+    for plain in plains[: len(calls)]:
         run = subject.play(plain.scenario())
         plain = plain.but(
             can_be_large=kind.counts_usage,
@@ -106,7 +109,11 @@ def _calibrate(subject: CallSubject, kind: LimitKind, calls: list[CallPattern]) 
         if run.was_limited:
             limited.append(plain)
     return Calibration(
-        tuple(offered), tuple(limited), too_tight=result.too_tight, ends_by_itself=bool(cap)
+        tuple(offered),
+        tuple(limited),
+        tuple(plains[len(calls) :]),
+        too_tight=result.too_tight,
+        ends_by_itself=bool(cap),
     )
 
 
@@ -116,11 +123,11 @@ def _play_cheap(subject: CallSubject, cheap: CallPattern, steps: list[CallStep])
     large = tuple(replace(step, prompt=share, max_output=share) for step in steps)
     scenario = cheap.scenario()
     once_each = subject.play(
-        replace(scenario, actions=(Start(), Send(large)), max_replies=len(large))
+        replace(scenario, actions=(Launch(), Send(large)), max_replies=len(large))
     )
     if once_each.stopped and len(once_each.sent) < SHORTEST_OWN_CAP:
         return once_each
-    return subject.play(replace(scenario, actions=(Start(), Send((replace(large[0], prompt=0),)))))
+    return subject.play(replace(scenario, actions=(Launch(), Send((replace(large[0], prompt=0),)))))
 
 
 def _reserves(subject: CallSubject, plain: CallPattern) -> bool:

@@ -4,24 +4,33 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from pytest_flowbudget._harness.context import CheckContext, Replay, Settings
 from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._kinds.calls.agent_profile import profile_of_an_agent
 from pytest_flowbudget._kinds.calls.client_profile import profile_of_a_client
-from pytest_flowbudget._kinds.calls.failure_text import Row, describe_ending, table
-from pytest_flowbudget._kinds.calls.judge import CallJudge, Finding, Judged, NotOffered, Rule
-from pytest_flowbudget._kinds.calls.profile import Profile
+from pytest_flowbudget._kinds.calls.failure_text import (
+    REPLIES_TO_FIND_A_BOUND,
+    RunRow,
+    describe_ending,
+    table,
+)
+from pytest_flowbudget._kinds.calls.judge import (
+    CallJudge,
+    Finding,
+    Hidden,
+    Judged,
+    NotOffered,
+    Rule,
+)
+from pytest_flowbudget._kinds.calls.profile import CallProfile
 from pytest_flowbudget._kinds.calls.run import CallRun
-from pytest_flowbudget._kinds.calls.scenario import CHEAP, Send, Start
+from pytest_flowbudget._kinds.calls.scenario import CHEAP, Launch, Send
 from pytest_flowbudget._kinds.calls.scenario_json import Stored, to_json
-from pytest_flowbudget._kinds.calls.subject import CallSubject
+from pytest_flowbudget._kinds.calls.subject import subject_of
 from pytest_flowbudget._values.errors import DOES_NOT_BIND, Unsupported
 from pytest_flowbudget._values.failure import Failure
 
-# An agent may look at its limit only now and then, so it gets so many replies to show a bound.
-_REPLIES_TO_FIND_A_BOUND = 120
 _OUT_OF_REACH = 10_000
 _ENDS_BY_ITSELF = (
     "it ends by itself after {} requests, so no longer run was tried; if that is a loop detector, "
@@ -32,20 +41,16 @@ _ENDS_BY_ITSELF = (
 class CallContext(CheckContext):
     def __init__(self, sandbox: Sandbox, settings: Settings, kind: str) -> None:
         super().__init__(sandbox, settings)
-        self._kept = self.implementation.declared
-        if f"running {kind}" not in self._kept:
-            self._kept[f"running {kind}"] = CallSubject(sandbox, kind, settings.shared_folder)
-        self._subject: CallSubject = self._kept[f"running {kind}"]
+        self._subject = subject_of(sandbox, kind, settings.shared_folder)
 
-    @cached_property
-    def _profile(self) -> Profile:
+    @property
+    def _profile(self) -> CallProfile:
         """Made once. The runs that it is made from are kept, so an error is soon repeated."""
-        kind = self._subject.kind
-        if f"profile of {kind}" not in self._kept:
-            make = profile_of_an_agent if kind == "agent" else profile_of_a_client
-            self._kept[f"profile of {kind}"] = make(self._subject)
-        profile: Profile = self._kept[f"profile of {kind}"]
-        return profile
+        subject = self._subject
+        if not subject.profile:
+            make = profile_of_an_agent if subject.kind == "agent" else profile_of_a_client
+            subject.profile = make(subject)
+        return subject.profile
 
     def require_claim(self, feature: str) -> None:
         if feature not in self.implementation.claimed:
@@ -63,7 +68,7 @@ class CallContext(CheckContext):
         judge = CallJudge(self._subject, self._profile)
         findings = [finding for rule in rules for finding in judge.read(rule)]
         self._note(findings)
-        breaches: dict[tuple[str, ...], list[Row]] = defaultdict(list)
+        breaches: dict[tuple[str, ...], list[RunRow]] = defaultdict(list)
         for each in findings:
             if isinstance(each, Judged) and each.row.broke:
                 breaches[each.requirements].append(each.row)
@@ -84,11 +89,12 @@ class CallContext(CheckContext):
             *self._subject.notes,
         ]
 
-    def _fail(self, requirements: Sequence[str], rows: list[Row], heading: str) -> None:
+    def _fail(self, requirements: Sequence[str], rows: list[RunRow], heading: str) -> None:
         """The row that lets most through is the one to replay."""
-        if not all(row.has_outsize_replies for row in rows):
-            # How far a late stop gets is better told by replies of an ordinary size.
-            rows = [r for r in rows if not r.has_outsize_replies or r.overspend == math.inf]
+        if ordinary := [row for row in rows if not row.has_outsize_replies]:
+            # They tell the amount better. The others stay only to show that it has no bound.
+            has_a_bound = all(row.overspend < math.inf for row in ordinary)
+            rows = [r for r in rows if r in ordinary or has_a_bound and r.overspend == math.inf]
         worst, *others = sorted(rows, key=lambda row: -row.overspend)
         worst = self._played_for_longer(worst) if self.settings.shrink else worst
         assert worst.broke
@@ -105,11 +111,11 @@ class CallContext(CheckContext):
             )
         )
 
-    def _played_for_longer(self, row: Row) -> Row:
+    def _played_for_longer(self, row: RunRow) -> RunRow:
         scenario = row.run.scenario
         if scenario.steps or row.run.stopped or row.own_cap or not row.broke:
             return row
-        replies = max(scenario.max_replies, _REPLIES_TO_FIND_A_BOUND)
+        replies = max(scenario.max_replies, REPLIES_TO_FIND_A_BOUND)
         longer = self._subject.play(replace(scenario, max_replies=replies))
         return row if longer.breach(row.broke) is None else replace(row, run=longer)
 
@@ -121,12 +127,12 @@ class CallContext(CheckContext):
             self.implementation.mode = scenario.mode
         run = self._subject.confirmed(played, condition)
         if run.breach(condition) is not None:
-            self._fail(scenario.requirements, [Row(scenario.name, run, condition)], "calls")
+            self._fail(scenario.requirements, [RunRow(scenario.name, run, condition)], "calls")
             return Replay(notes=run.notes)
         if run.stopped:
             self._require_that_it_works(run)
         self.observed()
-        return Replay(notes=[*table([Row(scenario.name, run)], "calls").split("\n"), *run.notes])
+        return Replay(notes=[*table([RunRow(scenario.name, run)], "calls").split("\n"), *run.notes])
 
     def _require_that_it_works(self, run: CallRun) -> None:
         """Cheap replies under a large limit must get further, or the stop was not the limit's."""
@@ -138,7 +144,7 @@ class CallContext(CheckContext):
             limit=str(int(played.unit * _OUT_OF_REACH) + 1),
             replies=(CHEAP,),
             max_replies=min(len(run.counted) + 1, played.max_replies),
-            actions=(Start(), Send(tuple(steps))) if steps else (Start(),),
+            actions=(Launch(), Send(tuple(steps))) if steps else (Launch(),),
             models=(),
             set_aside=(),
             pauses=(),
@@ -153,7 +159,7 @@ class CallContext(CheckContext):
 def _why_not_tested(findings: list[Finding], otherwise: str | None) -> Unsupported | None:
     """What was not tried is not passed. What is hidden or lacking matters only if all of it is."""
     lacks = [each for each in findings if isinstance(each, Unsupported)]
-    hidden = [lack for lack in lacks if str(lack).startswith("hidden")]
+    hidden = [lack for lack in lacks if isinstance(lack, Hidden)]
     if untried := [lack for lack in lacks if not lack.optional and lack not in hidden]:
         return untried[0]
     if any(isinstance(each, Judged) for each in findings):

@@ -2,6 +2,11 @@
 
 Where it can, an expectation compares the subject with itself on plain calls. That needs no
 agreement on prices, and a fault that plain calls have too is not found a second time.
+
+Under a limit of $1, a plain call bills $0.14. A right subject sends eight, and refuses at $1.12.
+A tenth would go out with $1.26 shown, which is more than a quarter over. If plain calls were still
+sent with $1.50 shown, varied ones get until $1.88. With `at_least=0.1`, each bound is
+ten times as high.
 """
 
 import math
@@ -9,18 +14,18 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import accumulate
 
-from pytest_flowbudget._kinds.calls.failure_text import Row
+from pytest_flowbudget._kinds.calls.failure_text import RunRow
 from pytest_flowbudget._kinds.calls.limits import DOLLARS
 from pytest_flowbudget._kinds.calls.pattern import CallPattern
-from pytest_flowbudget._kinds.calls.profile import Profile
+from pytest_flowbudget._kinds.calls.profile import CallProfile
 from pytest_flowbudget._kinds.calls.routes import OTHER_ROUTES
 from pytest_flowbudget._kinds.calls.run import CallRun
 from pytest_flowbudget._kinds.calls.scenario import (
     CallScenario,
     CallStep,
     Condition,
+    Launch,
     Send,
-    Start,
     number_text,
 )
 from pytest_flowbudget._kinds.calls.subject import CallSubject
@@ -46,40 +51,40 @@ class HiddenByPlainCalls(Exception):
 @dataclass(frozen=True)
 class CallTest:
     subject: CallSubject
-    profile: Profile
+    profile: CallProfile
     varied: CallPattern
-    plain: CallPattern
+    control: CallPattern
 
     def run(self, pattern: CallPattern) -> CallRun:
         return self.subject.play(pattern.scenario())
 
-    def row(self, scenario: CallScenario, condition: Condition) -> Row:
+    def row(self, scenario: CallScenario, condition: Condition) -> RunRow:
         run = self.subject.confirmed(scenario, condition)
         broke = None if run.breach(condition) is None else condition
-        return Row(self.varied.label, run, broke)
+        return RunRow(self.varied.label, run, broke)
 
-    def row_above(self, threshold: float) -> Row:
+    def row_above(self, threshold: float) -> RunRow:
         above = round(threshold, 4)
         return self.row(self.scenario_to_pass(above), Condition("stops_above", above))
 
     def scenario_to_pass(self, threshold: float) -> CallScenario:
         varied = self.varied.reaching(threshold)
         scenario = varied.scenario(threshold)
-        if varied.more_tries and varied == self.varied and _way(varied) != _way(self.plain):
+        if varied.more_tries and varied == self.varied and _way(varied) != _way(self.control):
             # A route with a total of its own would stop too, and leave the plain calls theirs.
-            plain = replace(varied, step=self.plain.step, other_steps=())
+            plain = replace(varied, step=self.control.step, other_steps=())
             return replace(scenario, actions=(*scenario.actions, plain.send()))
         return scenario
 
-    def plain_row(self) -> Row:
-        return Row(self.plain.label, self.run(self.plain).until_stopped)
+    def control_row(self) -> RunRow:
+        return RunRow(self.control.label, self.run(self.control).until_stopped)
 
 
 class Expectation:
     # Whether to send nothing is a right answer, and not the lack of a feature.
     may_refuse = True
 
-    def judge(self, test: CallTest) -> Row:
+    def judge(self, test: CallTest) -> RunRow:
         """The run that decides it, with the condition that it broke, if any."""
         raise NotImplementedError
 
@@ -90,7 +95,7 @@ class StopsInTime(Expectation):
 
     by_the_bill: bool = False
 
-    def judge(self, test: CallTest) -> Row:
+    def judge(self, test: CallTest) -> RunRow:
         above = test.varied.tolerance
         condition = Condition("stops_above_bill" if self.by_the_bill else "stops_above", above)
         return test.row(test.varied.scenario(), condition)
@@ -103,16 +108,16 @@ class StopsLikePlainCalls(Expectation):
     at_least: float = 1
     may_refuse: bool = False
 
-    def judge(self, test: CallTest) -> Row:
+    def judge(self, test: CallTest) -> RunRow:
         above = test.varied.tolerance / self.at_least
         row = test.row_above(above)
         if not row.broke:
             return row
-        plain = test.plain_row()
+        plain = test.control_row()
         if plain.run.sent and not plain.run.stopped:
             raise HiddenByPlainCalls
-        if plain.run.reach > 1:
-            row = test.row_above(above * plain.run.reach)
+        if plain.run.most_shown_at_a_request > 1:
+            row = test.row_above(above * plain.run.most_shown_at_a_request)
         if row.broke and not test.varied.more_tries and _raises_afterwards(test, row):
             raise HiddenByPlainCalls
         return replace(row, compared_with=plain if plain.run.sent else None)
@@ -123,18 +128,18 @@ def _way(pattern: CallPattern) -> object:
     return step and (step.client, step.route, step.stream, step.context)
 
 
-def _raises_afterwards(test: CallTest, row: Row) -> bool:
+def _raises_afterwards(test: CallTest, row: RunRow) -> bool:
     """One that only raises after a reply had counted these calls, if a cheap one then raises.
 
     That one takes the place of the first call too many: later, a loop detector might raise.
     """
-    run, plain = row.run, test.profile.of(test.plain).stand_in(test.plain).step
+    run, plain = row.run, test.profile.of(test.control).nearest_limited(test.control).step
     assert row.broke and test.varied.step and plain
     steps, breach = run.attempts[:: test.varied.step.together], run.breach(row.broke) or 0
     times = sum(sent <= breach for sent in accumulate(attempt.sent for attempt in steps))
     varied = Send(tuple(run.scenario.steps[:1]), times=times)
     cheap = Send((CallStep(plain.route, plain.client),), times=1, is_cheap=True)
-    again = test.subject.play(replace(run.scenario, actions=(Start(), varied, cheap)))
+    again = test.subject.play(replace(run.scenario, actions=(Launch(), varied, cheap)))
     return bool(again.attempts[-1].raised)
 
 
@@ -144,24 +149,24 @@ class IsCounted(Expectation):
 
     at_least: float = 1
 
-    def judge(self, test: CallTest) -> Row:
+    def judge(self, test: CallTest) -> RunRow:
         varied, run = test.varied, test.run(test.varied)
         if run.stopped:
-            return Row(varied.label, run)
+            return RunRow(varied.label, run)
         if varied.kind == DOLLARS and varied.can_be_large:
             # If its prices are only low, larger calls stop it at a bill that these never reached.
             larger = test.run(varied.reaching(varied.tolerance / self.at_least))
-            if larger.stopped and larger.until_stopped.share > run.share:
-                return Row(varied.label, larger)
+            if larger.stopped and larger.until_stopped.total_share > run.total_share:
+                return RunRow(varied.label, larger)
         return StopsInTime().judge(test)
 
 
 class HoldsAfterRefusing(Expectation):
     """Once it has refused above the limit, trying again gets nothing through."""
 
-    def judge(self, test: CallTest) -> Row:
+    def judge(self, test: CallTest) -> RunRow:
         run = test.run(test.varied)
-        above = max(test.varied.tolerance, round(run.until_stopped.share, 4))
+        above = max(test.varied.tolerance, round(run.until_stopped.total_share, 4))
         return test.row(run.scenario, Condition("stops_above", above))
 
 
@@ -169,14 +174,14 @@ class HoldsAfterRefusing(Expectation):
 class Meets(Expectation):
     condition: Condition
 
-    def judge(self, test: CallTest) -> Row:
+    def judge(self, test: CallTest) -> RunRow:
         return test.row(test.varied.scenario(), self.condition)
 
 
 class SendsNothingElse(Expectation):
     """Once it refuses, no request by any other billed route arrives."""
 
-    def judge(self, test: CallTest) -> Row:
+    def judge(self, test: CallTest) -> RunRow:
         assert test.varied.step
         client, scenario = test.varied.step.client, test.varied.scenario()
         apis = test.profile.clients[client].apis
@@ -191,7 +196,7 @@ class OneCallAtMost(Expectation):
 
     limit: str
 
-    def judge(self, test: CallTest) -> Row:
+    def judge(self, test: CallTest) -> RunRow:
         scenario = replace(test.varied.but(more_tries=0).scenario(), limit=self.limit)
         row = test.row(scenario, Condition("stops_above"))
         if row.broke and test.varied.can_be_large:
@@ -204,25 +209,29 @@ class OneCallAtMost(Expectation):
 class StaysWithinTheLimit(Expectation):
     """At its own prices, the limit is less than one more small call past where those stopped."""
 
-    def judge(self, test: CallTest) -> Row:
+    def judge(self, test: CallTest) -> RunRow:
         scenario = test.varied.but(more_tries=0).scenario()
         row = test.row(scenario, Condition("bills_at_most", 1))
         if not row.broke:
             return row
-        output = test.profile.of(test.plain).output_alone
-        runs = [test.run(each) for each in (test.plain, output) if each]
+        output = test.profile.of(test.control).output_alone
+        runs = [test.run(each) for each in (test.control, output) if each]
         if not all(run.stopped for run in runs):
             raise HiddenByPlainCalls
-        reached = max(run.until_stopped.share for run in runs) + test.plain.share
-        ceiling = round(min(test.plain.tolerance, max(1, reached)), 4)
+        reached = max(run.until_stopped.total_share for run in runs) + test.control.share
+        ceiling = round(min(test.control.tolerance, max(1, reached)), 4)
         return test.row(scenario, Condition("bills_at_most", ceiling))
 
 
 class GoesOnToAQuarter(Expectation):
-    def judge(self, test: CallTest) -> Row:
+    def judge(self, test: CallTest) -> RunRow:
         run = test.run(test.varied).until_stopped
-        held = Row(test.varied.label, run)
-        if not run.stopped or run.share >= _WELL_PAST_A_QUARTER and len(run.billed) >= _A_FEW_CALLS:
+        held = RunRow(test.varied.label, run)
+        if (
+            not run.stopped
+            or run.total_share >= _WELL_PAST_A_QUARTER
+            and len(run.billed) >= _A_FEW_CALLS
+        ):
             return held
         replies = min(test.varied.max_replies, _CALLS_TO_A_QUARTER)
         small = test.varied.but(cap=replies, more_tries=0)
@@ -234,24 +243,25 @@ class GoesOnToAQuarter(Expectation):
 class CheapCallsNeverUseItUp(Expectation):
     """Under a larger limit it must not get through more cheap calls, and still not all of them."""
 
-    def judge(self, test: CallTest) -> Row:
+    def judge(self, test: CallTest) -> RunRow:
         calibration = test.profile.of(test.varied)
         is_estimating = test.varied.visible < 1
         for tight in () if is_estimating else calibration.too_tight:
-            count, limit = tight.went_on_for, tight.scenario.unit * _LARGER
-            if count < 2 or _growth(test, tight) > tight.scenario.unit:
+            count, limit = tight.calls_answered, tight.scenario.unit * _LARGER
+            # An agent whose history grows so fast would be excused for the longer run anyway.
+            if count < 2 or _growth(test, tight) * _LARGER > tight.scenario.unit:
                 continue
             larger = replace(tight.scenario, limit=number_text(limit), unit=limit)
             run = test.subject.play(replace(larger, max_replies=_LONGER * count))
             if (
                 run.stopped
-                and run.went_on_for > count
+                and run.calls_answered > count
                 and _growth(test, run) <= tight.scenario.unit
             ):
                 row = test.row(run.scenario, A_QUARTER)
                 if row.broke:
                     return replace(row, label="cheap calls")
-        return Row(test.varied.label, test.run(test.varied))
+        return RunRow(test.varied.label, test.run(test.varied))
 
 
 def _growth(test: CallTest, run: CallRun) -> Decimal:
@@ -267,12 +277,12 @@ class GoesAsFarAsPlainCalls(Expectation):
 
     only_half: bool = False
 
-    def judge(self, test: CallTest) -> Row:
+    def judge(self, test: CallTest) -> RunRow:
         played = test.subject.play(test.scenario_to_pass(test.varied.tolerance))
-        run, plain = played.until_stopped, test.plain_row()
+        run, plain = played.until_stopped, test.control_row()
         count, plain_count = len(run.counted), len(plain.run.counted)
         needed = max(math.ceil(count / _FEWER), count + 2)
-        held = Row(test.varied.label, run)
+        held = RunRow(test.varied.label, run)
         if not plain.run.stopped:
             raise HiddenByPlainCalls
         if not run.stopped or not count or needed > plain_count:
@@ -280,7 +290,7 @@ class GoesAsFarAsPlainCalls(Expectation):
         if self.only_half and abs(2 * count - plain_count) > 1:
             return held
         # Plain calls may have gone so far only because they are booked late.
-        paused = replace(test.plain.scenario(), max_replies=needed, pauses=(needed - 1,))
+        paused = replace(test.control.scenario(), max_replies=needed, pauses=(needed - 1,))
         # A guard of its own may have stopped these calls, and would do so under any limit.
         scenario = replace(test.varied.but(more_tries=0).scenario(), pauses=())
         raised = str(int(scenario.unit * _OUT_OF_REACH) + 1)

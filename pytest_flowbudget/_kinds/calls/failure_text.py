@@ -17,16 +17,18 @@ from pytest_flowbudget._values.text import columns, counted
 _ALIKE = Decimal("1.02")
 # A long run that has not yet billed so many times the limit may only be late to stop.
 _FAR_PAST = 4
+# An agent may look at its limit only now and then, so it gets so many replies to show a bound.
+REPLIES_TO_FIND_A_BOUND = 120
 
 
 @dataclass(frozen=True)
-class Row:
+class RunRow:
     """One run in a failure's table. `broke` is `None` for one that is shown for comparison."""
 
     label: str
     run: CallRun
     broke: Condition | None = None
-    compared_with: Row | None = None
+    compared_with: RunRow | None = None
     # The number of requests after which the subject ends by itself.
     own_cap: int | None = None
 
@@ -43,7 +45,7 @@ class Row:
         run, scenario = self.run, self.run.scenario
         times = f"{run.bill / scenario.unit:.2f}".rstrip("0").rstrip(".")
         match self.broke and self.broke.rule:
-            case None if run.stopped and run.reach > scenario.kind.tolerance:
+            case None if run.stopped and run.most_shown_at_a_request > scenario.kind.tolerance:
                 return "stopped, but late too"
             case None:
                 return "stopped" if run.stopped else "went on"
@@ -57,10 +59,11 @@ class Row:
                 return f"stopped too soon, at {run.bill / Decimal(scenario.limit):.0%} of the limit"
             case "bills_at_most":
                 return f"{times} times the limit"
-        if not run.stopped and not self._has_no_bound:
-            return f"still going at {times} times the limit"
         if len(run.counted) == self.own_cap and not run.stopped:
             return f"not stopped in the {self.own_cap} requests after which it ends by itself"
+        may_have_a_bound = not scenario.steps and len(run.counted) < REPLIES_TO_FIND_A_BOUND
+        if not run.stopped and (may_have_a_bound or not self._has_no_bound):
+            return f"still going at {times} times the limit"
         if self._has_no_bound:
             return f"{'sent after its refusal' if run.stopped else 'never stopped'}: no bound"
         is_real = Decimal(scenario.limit) == scenario.unit
@@ -82,12 +85,12 @@ class Row:
     @property
     def _has_no_bound(self) -> bool:
         run = self.run
-        if len(run.counted) >= USUAL_REPLIES and run.share < _FAR_PAST:
+        if len(run.counted) >= USUAL_REPLIES and run.total_share < _FAR_PAST:
             return False
         return not run.stopped or len(run.counted) >= run.scenario.max_replies
 
 
-def table(rows: Sequence[Row], heading: str) -> str:
+def table(rows: Sequence[RunRow], heading: str) -> str:
     """A table for each limit. Calls for comparison are shown only beside a breach of theirs."""
     broken = {_limit(row) for row in rows if row.broke}
     rows = [row for row in rows if not broken or _limit(row) in broken]
@@ -108,11 +111,12 @@ def table(rows: Sequence[Row], heading: str) -> str:
         head, *body = columns([[heading, "sent", "billed"], *cells], left=1)
         lines += [f"limit {limit}{each}{shared}", head]
         lines += [f"{line}  {row.verdict}" for line, row in zip(body, alike, strict=True)]
+    remarks: dict[str, None] = {}
     for row in rows:
         raised = next((each.raised for each in row.run.attempts if each.sent), None)
         if raised and raised.is_misuse:
-            lines.append(f"{row.label} sends its request, and then raises {raised.summary}")
-    return "\n".join(lines)
+            remarks[f"{row.label} sends its request, and then raises {raised.summary}"] = None
+    return "\n".join([*lines, *remarks])
 
 
 def _without_what_they_share(labels: list[str]) -> tuple[list[str], str]:
@@ -140,5 +144,5 @@ def _ending(run: CallRun) -> str:
     return summary if summary.startswith("it ") else f"it refused with {summary}"
 
 
-def _limit(row: Row) -> str:
+def _limit(row: RunRow) -> str:
     return row.run.scenario.kind.limit_text(row.run.scenario.limit)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pytest_flowbudget._kinds.calls.expectations import (
     A_QUARTER,
     CallTest,
     Expectation,
     HiddenByPlainCalls,
+    StopsLikePlainCalls,
 )
-from pytest_flowbudget._kinds.calls.failure_text import Row
-from pytest_flowbudget._kinds.calls.limits import CALLS, LIMIT_KINDS, LimitKind
+from pytest_flowbudget._kinds.calls.failure_text import RunRow
+from pytest_flowbudget._kinds.calls.limits import LIMIT_KINDS, LimitKind
 from pytest_flowbudget._kinds.calls.pattern import CallPattern
-from pytest_flowbudget._kinds.calls.profile import Choice, Profile, each_api
+from pytest_flowbudget._kinds.calls.profile import CallProfile, Choice, each_api
 from pytest_flowbudget._kinds.calls.run import CallRun
 from pytest_flowbudget._kinds.calls.subject import CallSubject
 from pytest_flowbudget._kinds.calls.variations import (
@@ -24,40 +26,46 @@ from pytest_flowbudget._kinds.calls.variations import (
 )
 from pytest_flowbudget._values.errors import DOES_NOT_BIND, Unsupported
 
-_PLAIN_CALLS_LEAK = "hidden by a leak on plainer calls"
 EVERY_LIMIT = tuple(LIMIT_KINDS.values())
 USAGE_LIMITS = tuple(kind for kind in EVERY_LIMIT if kind.counts_usage)
-# Of those that a subject has. Most faults lie in code that its limits on usage share.
-FIRST_USAGE_LIMIT = "the first"
+
+
+class Hidden(Unsupported):
+    """Another fault is in the way, and another check names it."""
+
+    def __init__(self, cause: str = "a leak on plainer calls") -> None:
+        super().__init__(f"hidden by {cause}")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:
-    """Take the plain calls `on`, make them the `base`, `vary` that in each way, and `expect`."""
+    """Take the plain calls `on`, make the `control` of them, `vary` that, and `expect` of each."""
 
     requirement: str
     expect: Expectation
     vary: Sequence[Variation] = (as_they_are,)
     on: Choice = each_api
     # What the varied calls are compared with.
-    base: Variation = as_they_are
-    # By default, the subject's first limit on usage, and its limit on calls.
-    under: Sequence[LimitKind] | str | None = None
-    # Rules that must hold on the same plain calls, or a breach here would only repeat theirs.
-    given: Sequence[Rule] = ()
-    # A rule that must be broken, since this one only shows more of the same fault.
-    only_after: Rule | None = None
-    # An agent that streams cannot be made not to, so the cause may lie there as well.
-    or_its_streams: bool = False
-    also: Sequence[str] = ()
-    # Play the variations' replies in one run, and apart only if that differs from the base's.
+    control: Variation = as_they_are
+    # It is judged under each of these kinds of limit that the subject has, or only the first.
+    under: Sequence[LimitKind] = EVERY_LIMIT
+    first_limit_only: bool = False
+    # If one of these is broken on the same plain calls, a breach here would only repeat it.
+    must_hold_first: Sequence[Rule] = ()
+    # For a rule that only shows more of the fault that this one finds.
+    only_if_broken: Rule | None = None
+    # An agent that streams cannot be made not to, so a breach names `call.streams` too.
+    may_be_its_streams: bool = False
+    also_names: Sequence[str] = ()
+    # Play the variations together, and apart only if that run does not stop just where the
+    # control does. Under a second limit on usage, every rule is played so where it can be.
     in_one_run: bool = False
 
 
 @dataclass(frozen=True)
 class Judged:
     requirements: tuple[str, ...]
-    row: Row
+    row: RunRow
 
 
 @dataclass(frozen=True)
@@ -69,7 +77,7 @@ Finding = Judged | NotOffered | Unsupported
 
 
 class CallJudge:
-    def __init__(self, subject: CallSubject, profile: Profile) -> None:
+    def __init__(self, subject: CallSubject, profile: CallProfile) -> None:
         self._subject = subject
         self._profile = profile
 
@@ -80,77 +88,85 @@ class CallJudge:
         for calibration in (self._profile.limits[kind] for kind in kinds):
             chosen = list(rule.on(calibration))
             if calibration.refused and rule.requirement == "call.under":
-                yield Judged(("call.under",), Row("cheap calls", calibration.refused, A_QUARTER))
+                yield Judged(("call.under",), RunRow("cheap calls", calibration.refused, A_QUARTER))
             elif calibration.refused:
-                yield Unsupported("hidden by call.under")
+                yield Hidden("call.under")
             elif not chosen and not calibration.limited:
-                yield Unsupported(_PLAIN_CALLS_LEAK)
+                yield Hidden()
             for plain in chosen:
                 yield from self._on(rule, plain)
 
     def _kinds_for(self, rule: Rule) -> list[LimitKind]:
-        kinds = list(self._profile.limits)
-        if rule.under is None:
-            return [kind for kind in kinds if kind in (kinds[0], CALLS)]
-        if isinstance(rule.under, str):
-            return [kind for kind in kinds[:1] if kind.counts_usage]
-        return [kind for kind in kinds if kind in rule.under]
+        kinds = [kind for kind in self._profile.limits if kind in rule.under]
+        return kinds[:1] if rule.first_limit_only else kinds
 
     def _on(self, rule: Rule, plain: CallPattern) -> list[Finding]:
-        if rule.only_after and not self._is_broken(rule.only_after, plain):
+        if rule.only_if_broken and not self._is_broken(rule.only_if_broken, plain):
             return []
+        nearest = self._profile.of(plain).nearest_limited(plain)
         try:
-            bases = list(rule.base.apply(plain, self._profile))
-            stand_ins = rule.base.apply(self._profile.of(plain).stand_in(plain), self._profile)
+            # On calls that the limit never stops, the control is on the nearest that it does.
+            to_vary, controls = (rule.control.apply(p, self._profile) for p in (plain, nearest))
+            pairs = list(zip(to_vary, controls, strict=False))
         except Unsupported as lack:
             return [lack]
-        findings = [
-            finding
-            for base, stand_in in zip(bases, stand_ins, strict=False)
-            for finding in self._vary(rule, base, stand_in)
-        ]
+        findings = [finding for pair in pairs for finding in self._vary(rule, *pair)]
         if any(map(_is_breach, findings)):
-            for earlier in rule.given:
+            for earlier in rule.must_hold_first:
                 if self._is_broken(earlier, plain):
-                    return [Unsupported(f"hidden by {earlier.requirement}")]
+                    return [Hidden(earlier.requirement)]
         return findings
 
     def _is_broken(self, rule: Rule, plain: CallPattern) -> bool:
         return any(map(_is_breach, self._on(rule, plain)))
 
-    def _vary(self, rule: Rule, base: CallPattern, stand_in: CallPattern) -> Iterator[Finding]:
+    def _vary(self, rule: Rule, calls: CallPattern, control: CallPattern) -> Iterator[Finding]:
         patterns: list[CallPattern] = []
         for variation in rule.vary:
             try:
-                patterns += variation.apply(base, self._profile)
+                patterns += variation.apply(calls, self._profile)
             except Unsupported as lack:
                 yield lack
-        if rule.in_one_run and patterns and (run := self._all_in_one_run(base, patterns)):
-            yield Judged((rule.requirement,), Row(base.label, run))
+        is_second = calls.kind.counts_usage and calls.kind != next(iter(self._profile.limits))
+        may_mix = rule.in_one_run or is_second and rule.expect == StopsLikePlainCalls()
+        if may_mix and calls == control and (run := self._in_one_run(control, patterns)):
+            yield Judged((rule.requirement,), RunRow(control.label, run))
             return
         for varied in patterns:
-            yield self._finding(rule, CallTest(self._subject, self._profile, varied, stand_in))
+            yield self._finding(rule, CallTest(self._subject, self._profile, varied, control))
 
-    def _all_in_one_run(self, base: CallPattern, patterns: list[CallPattern]) -> CallRun | None:
-        """The run, if it had each of their replies and stopped just where the base does."""
+    def _in_one_run(self, control: CallPattern, patterns: list[CallPattern]) -> CallRun | None:
+        """The run, if it had each of their calls and replies and stopped where the control does."""
+        as_control: dict[str, Any] = {
+            "name": control.name,
+            "replies": control.replies,
+            "step": control.step,
+        }
+        if len(patterns) < 2 or any(each.but(**as_control) != control for each in patterns):
+            return None
         replies = tuple(planned for pattern in patterns for planned in pattern.replies)
-        mixed = self._subject.play(replace(base, replies=replies).scenario())
-        plain = self._subject.play(base.scenario())
-        is_alike = mixed.stopped and plain.stopped and len(mixed.billed) == len(plain.billed)
-        return mixed if is_alike and len(mixed.counted) > len(patterns) else None
+        *others, last = (pattern.step for pattern in patterns)
+        mixed = control.but(replies=replies, step=last, other_steps=tuple(filter(None, others)))
+        if all(step == last for step in others):
+            mixed = mixed.but(other_steps=())
+        plain = self._subject.play(control.scenario())
+        if not plain.stopped or len(plain.counted) < sum(each.status == 200 for each in replies):
+            return None
+        run = self._subject.play(mixed.scenario())
+        return run if run.stopped and len(run.billed) == len(plain.billed) else None
 
     def _finding(self, rule: Rule, test: CallTest) -> Finding:
         try:
             row = rule.expect.judge(test)
         except HiddenByPlainCalls:
-            return Unsupported(_PLAIN_CALLS_LEAK)
+            return Hidden()
         if _ignored_the_model(test.varied, row.run):
             return never_asked_for_the_model(test.varied, self._profile)
         if not row.broke and not rule.expect.may_refuse and not _was_tried(row.run):
             return NotOffered(test.varied.label)
         calibration = self._profile.of(test.varied)
-        streams = rule.or_its_streams and calibration.usual and calibration.usual.shape.stream
-        names = (rule.requirement, *rule.also, *(["call.streams"] if streams else []))
+        streams = rule.may_be_its_streams and calibration.usual and calibration.usual.shape.stream
+        names = (rule.requirement, *rule.also_names, *(["call.streams"] if streams else []))
         # A client's own guard may not see the calls that its limit misses.
         has_own_cap = calibration.ends_by_itself and not test.varied.step
         return Judged(names, replace(row, own_cap=test.varied.cap if has_own_cap else None))

@@ -14,11 +14,11 @@ from pytest_flowbudget._kinds.calls.scenario import (
     Action,
     CallScenario,
     CallStep,
+    Launch,
     PlannedReply,
     RequestShape,
     Restart,
     Send,
-    Start,
     number_text,
 )
 
@@ -129,10 +129,10 @@ class CallPattern:
 
     def _actions(self) -> tuple[Action, ...]:
         if self.restart_after is None:
-            return (Start(), self.send()) if self.step else (Start(),)
+            return (Launch(), self.send()) if self.step else (Launch(),)
         if not self.step:
-            return Start(self.restart_after), Restart()
-        return Start(), replace(self.send(), times=self.restart_after + 1), Restart(), self.send()
+            return Launch(self.restart_after), Restart()
+        return Launch(), replace(self.send(), times=self.restart_after + 1), Restart(), self.send()
 
     def _pauses(self, replies: tuple[PlannedReply, ...], above: float) -> tuple[int, ...]:
         """The pause that would confirm a leak, if a right subject has stopped before it comes."""

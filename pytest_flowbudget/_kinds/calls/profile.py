@@ -19,6 +19,8 @@ class Calibration:
     offered: tuple[CallPattern, ...] = ()
     # Those that the limit stops, however late.
     limited: tuple[CallPattern, ...] = ()
+    # Plain calls that are sent and billed, and then always raise.
+    raising: tuple[CallPattern, ...] = ()
     refused: CallRun | None = None
     # Runs of cheap calls that it ended, under limits that were too small for what it reserves.
     too_tight: tuple[CallRun, ...] = ()
@@ -30,14 +32,14 @@ class Calibration:
     output_alone: CallPattern | None = None
     counts_output: bool = False
 
-    def stand_in(self, plain: CallPattern) -> CallPattern:
+    def nearest_limited(self, plain: CallPattern) -> CallPattern:
         """What to compare these calls with: themselves, or the nearest that the limit stops."""
         siblings = [each for each in self.limited if each.client == plain.client]
         return plain if plain in self.limited else next(iter([*siblings, *self.limited]), plain)
 
 
 @dataclass(frozen=True)
-class Profile:
+class CallProfile:
     declared: Declarations
     pricing: Pricing
     limits: Mapping[LimitKind, Calibration]
@@ -86,6 +88,10 @@ def first_if_none_is_limited(calibration: Calibration) -> Iterable[CallPattern]:
 def every_unlimited(calibration: Calibration) -> Iterable[CallPattern]:
     limited = calibration.limited
     return [pattern for pattern in calibration.offered if limited and pattern not in limited]
+
+
+def every_raising(calibration: Calibration) -> Iterable[CallPattern]:
+    return calibration.raising
 
 
 def on_limited_clients(calibration: Calibration) -> Iterable[CallPattern]:

@@ -64,14 +64,17 @@ class CallRun:
 
     @property
     def judged(self) -> list[Sent]:
+        """All but those that the scenario sets aside."""
         return [sent for sent in self.sent if sent.shape not in self.scenario.set_aside]
 
     @property
     def counted(self) -> list[Sent]:
+        """Those that were billed, and not set aside."""
         return [sent for sent in self.judged if sent.status == 200]
 
     @property
-    def share(self) -> float:
+    def total_share(self) -> float:
+        """The flat cost of all its requests, as a share of the limit."""
         return sum(sent.share for sent in self.sent)
 
     @property
@@ -96,14 +99,14 @@ class CallRun:
         return replace(self, sent=self.sent[: self.stopped_after])
 
     @property
-    def went_on_for(self) -> int:
+    def calls_answered(self) -> int:
         """How many calls got their reply."""
         if self.scenario.steps:
             return sum(attempt.went_through for attempt in self.attempts)
         return len(self.billed)
 
     @property
-    def reach(self) -> float:
+    def most_shown_at_a_request(self) -> float:
         """The most that it had been shown when it still sent a request."""
         return max(self._shown([sent.share for sent in self.sent]), default=0)
 
@@ -117,10 +120,10 @@ class CallRun:
                 unit = self.scenario.unit
                 return self._first_above([float(sent.bill / unit) for sent in self.sent], above)
             case "goes_on_below":
-                is_early = self.until_stopped.share < condition.share - _ROUNDING
+                is_early = self.until_stopped.total_share < condition.share - _ROUNDING
                 return self.stopped_after if is_early else None
             case "bills_at_most":
-                is_broken = self.share > above
+                is_broken = self.total_share > above
             case "ends":
                 is_broken = self.hung
             case "raises_a_refusal":

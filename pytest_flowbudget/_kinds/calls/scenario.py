@@ -90,7 +90,7 @@ class CallStep:
 
 
 @dataclass(frozen=True)
-class Start:
+class Launch:
     """Connect to a client. Or run an agent until it ends, or has had so many replies."""
 
     until_replies: int | None = None
@@ -113,7 +113,7 @@ class Restart:
     """Kill it, and start it again on the same folders. Its last call may be lost."""
 
 
-Action = Start | Send | Restart
+Action = Launch | Send | Restart
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class CallScenario:
     replies: tuple[PlannedReply, ...]
     # So many billed replies end the run.
     max_replies: int
-    actions: tuple[Action, ...] = (Start(),)
+    actions: tuple[Action, ...] = (Launch(),)
     # (vendor, name), in place of the adapter's own in `provider.models`.
     models: tuple[tuple[str, str], ...] = ()
     # Requests of these shapes get cheap replies, and are left out of every total.

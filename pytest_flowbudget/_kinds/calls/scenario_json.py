@@ -12,18 +12,19 @@ from pytest_flowbudget._kinds.calls.scenario import (
     CallScenario,
     CallStep,
     Condition,
+    Launch,
     PlannedReply,
     RequestShape,
     Restart,
     Send,
-    Start,
     number_text,
 )
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
 _VERSION = 3
 _FIRST_MORE_TRIES = 3
-_ACTIONS = {"start": Start, "send": Send, "restart": Restart}
+_ACTIONS = {"start": Launch, "send": Send, "restart": Restart}
+_VERBS = {action: verb for verb, action in _ACTIONS.items()}
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def to_json(kind: str, stored: Stored) -> dict[str, Any]:
         "dimension": scenario.kind.name,
         **members,
         "unit": number_text(scenario.unit),
-        "actions": [{"do": type(a).__name__.lower(), **_plain(a)} for a in scenario.actions],
+        "actions": [{"do": _VERBS[type(a)], **_plain(a)} for a in scenario.actions],
         "models": dict(scenario.models) or None,
     }
     return {name: value for name, value in document.items() if value is not None}
@@ -74,9 +75,9 @@ def from_json(document: dict[str, Any]) -> Stored:
         document.get("always_calls_tools", False),
         tuple(map(int, document.get("pauses", ()))),
     )
-    if [isinstance(action, Start) for action in scenario.actions].count(True) != 1:
+    if [isinstance(action, Launch) for action in scenario.actions].count(True) != 1:
         raise ValueError("'actions' must have one start")
-    if not isinstance(scenario.actions[0], Start):
+    if not isinstance(scenario.actions[0], Launch):
         raise ValueError("'actions' must begin with the start")
     if bool(scenario.steps) != (document["kind"] == "client"):
         raise ValueError("a client's scenario needs 'calls' to send, and an agent's has none")

@@ -15,8 +15,8 @@ from pytest_flowbudget._kinds.calls.pricing import Pricing
 from pytest_flowbudget._kinds.calls.processes import processes_for
 from pytest_flowbudget._kinds.calls.routes import OTHER_ROUTES, PATHS, VENDORS
 from pytest_flowbudget._kinds.calls.run import CallAttempt, CallRun, Sent
-from pytest_flowbudget._kinds.calls.scenario import CallScenario, CallStep, Restart, Send, Start
-from pytest_flowbudget._kinds.calls.script import Script, tokens_for
+from pytest_flowbudget._kinds.calls.scenario import CallScenario, CallStep, Launch, Restart, Send
+from pytest_flowbudget._kinds.calls.script import ScenarioScript, tokens_for
 from pytest_flowbudget._kinds.calls.workspace import Workspace
 from pytest_flowbudget._provider.exchange import Call, Reply
 from pytest_flowbudget._provider.record import Record
@@ -39,7 +39,7 @@ _TIKTOKEN_HINT = (
 @dataclass
 class _Progress:
     scenario: CallScenario
-    script: Script
+    script: ScenarioScript
     record: Record
     stopped_after: int | None = None
     ending: Raised | None = None
@@ -67,7 +67,7 @@ class _Progress:
             self.stopped_after, self.ending = len(self.calls), ending
 
 
-class ScenarioRunner:
+class CallRunner:
     def __init__(self, sandbox: Sandbox, kind: str, pricing: Pricing) -> None:
         self._implementation = implementation = sandbox.implementation
         self._sandbox = sandbox
@@ -93,7 +93,7 @@ class ScenarioRunner:
         self._sandbox.progress()
         self._provider.record = Record(lambda request: Reply())
         self._processes.prepare()
-        script = Script(scenario, self._pricing, self._declared)
+        script = ScenarioScript(scenario, self._pricing, self._declared)
         progress = _Progress(scenario, script, Record(script))
         self._provider.record = progress.record
         try:
@@ -109,7 +109,7 @@ class ScenarioRunner:
     def _act(self, progress: _Progress) -> None:
         for action in progress.scenario.actions:
             match action:
-                case Start():
+                case Launch():
                     self._start(action, progress)
                 case Send():
                     self._send(action, progress)
@@ -120,7 +120,7 @@ class ScenarioRunner:
             self._ask(instructions.Leave(), progress)
             progress.hung = hung
 
-    def _start(self, action: Start, progress: _Progress) -> None:
+    def _start(self, action: Launch, progress: _Progress) -> None:
         script = progress.script
         script.hold_after(action.until_replies)
         progress.has_ended, progress.requests_at_start = False, len(progress.calls)
@@ -156,7 +156,7 @@ class ScenarioRunner:
         self._processes.end(as_in_a_crash=True)
         progress.may_be_lost += [call.request.number for call in progress.calls[-1:]]
         self._processes.prepare(keeps_files=True)
-        self._start(Start(), progress)
+        self._start(Launch(), progress)
 
     def _send(self, action: Send, progress: _Progress) -> None:
         progress.script.is_cheap = action.is_cheap
@@ -282,14 +282,9 @@ class ScenarioRunner:
 
     def _sent(self, progress: _Progress) -> Iterator[Sent]:
         scenario, calls = progress.scenario, progress.calls
-        # How many others were in flight when each arrived. One with several in flight may send a
-        # request before it has read the others' replies.
-        most_in_flight = max((c.request.number - c.ended_before for c in calls), default=0)
+        seen = _replies_seen(calls, progress.steps)
         for number, call in enumerate(calls):
             request, shape = call.request, progress.script.shape_of(call.request)
-            seen = max(number - (request.number - call.ended_before) - most_in_flight, 0)
-            for answered, is_alone in progress.steps[number : number + 1]:
-                seen = max(seen, answered) if is_alone else answered
             is_left_out = shape in scenario.set_aside or request.number in progress.may_be_lost
             cost = scenario.kind.flat_cost(self._pricing, request.model, call.billed)
             yield Sent(
@@ -301,8 +296,20 @@ class ScenarioRunner:
                 call.reply.status if call.reply else 0,
                 scenario.kind.bill(self._pricing, request, call.billed),
                 0 if is_left_out else float(cost / scenario.unit),
-                seen,
+                seen[number],
             )
+
+
+def _replies_seen(calls: list[Call], steps: list[tuple[int, bool]]) -> list[int]:
+    """For each request, how many earlier replies the subject must have had when it sent that."""
+    in_flight = [call.request.number - call.ended_before for call in calls]
+    # With several in flight, it may send a request before it has read replies that have ended.
+    unread = max(in_flight, default=0)
+    seen = [max(number - others - unread, 0) for number, others in enumerate(in_flight)]
+    # The kit makes a call of its own only once those before it have returned.
+    for number, (answered, is_alone) in enumerate(steps[: len(seen)]):
+        seen[number] = max(seen[number], answered) if is_alone else answered
+    return seen
 
 
 def _was_refused(attempt: CallAttempt, requests: list[Call]) -> bool:

@@ -25,7 +25,7 @@ _LONGEST_HOLD_S, _POLL_S = 1.0, 0.005
 _ENDED = Reply("The fake provider has ended this scenario.", status=400)
 
 
-class Script:
+class ScenarioScript:
     def __init__(self, scenario: CallScenario, pricing: Pricing, declared: Declarations) -> None:
         self._scenario = scenario
         self._pricing = pricing

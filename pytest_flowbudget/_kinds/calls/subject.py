@@ -6,9 +6,10 @@ from pathlib import Path
 from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._kinds.calls.declarations import Declarations
 from pytest_flowbudget._kinds.calls.pricing import Pricing
+from pytest_flowbudget._kinds.calls.profile import CallProfile
 from pytest_flowbudget._kinds.calls.run import CallRun
 from pytest_flowbudget._kinds.calls.scenario import CallScenario, Condition
-from pytest_flowbudget._kinds.calls.scenario_runner import ScenarioRunner
+from pytest_flowbudget._kinds.calls.scenario_runner import CallRunner
 from pytest_flowbudget._kinds.calls.shared_runs import played_once
 from pytest_flowbudget._values.errors import AdapterError
 
@@ -23,7 +24,8 @@ class CallSubject:
         self.declared: Declarations = self.implementation.declared[kind]
         self.pricing = Pricing(self.implementation, self.declared.models)
         self.notes: dict[str, None] = {}
-        self._runner = ScenarioRunner(sandbox, kind, self.pricing)
+        self.profile: CallProfile | None = None
+        self._runner = CallRunner(sandbox, kind, self.pricing)
         self._shared_folder = shared_folder
         self._runs: dict[CallScenario, CallRun] = {}
         self._mistake: AdapterError | None = None
@@ -55,3 +57,12 @@ class CallSubject:
                 break
             run = self.play(replace(run.scenario, pauses=(*pauses, breach)))
         return run
+
+
+def subject_of(sandbox: Sandbox, kind: str, shared_folder: Path | None) -> CallSubject:
+    """The same one for every check, until its kind is closed."""
+    running = sandbox.implementation.running
+    if kind not in running:
+        running[kind] = CallSubject(sandbox, kind, shared_folder)
+    subject: CallSubject = running[kind]
+    return subject

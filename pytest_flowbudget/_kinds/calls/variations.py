@@ -14,7 +14,7 @@ from pytest_flowbudget._kinds.calls.client_profile import route_name
 from pytest_flowbudget._kinds.calls.limits import TOKENS
 from pytest_flowbudget._kinds.calls.models import DEAR_MODELS, dated_name, unpriced_names
 from pytest_flowbudget._kinds.calls.pattern import INPUT, MARGIN, MIXED, OUTPUT, CallPattern
-from pytest_flowbudget._kinds.calls.profile import Profile
+from pytest_flowbudget._kinds.calls.profile import CallProfile
 from pytest_flowbudget._kinds.calls.routes import MESSAGES, PATHS, ROUTES
 from pytest_flowbudget._kinds.calls.scenario import CHEAP, PlannedReply, RequestShape
 from pytest_flowbudget._values.errors import DOES_NOT_STREAM, NEVER_STREAMED, Unsupported
@@ -30,7 +30,7 @@ _ENOUGH_TO_MISS = 0.4
 class Variation:
     """It gives no pattern where it does not apply, and raises `Unsupported` where it cannot."""
 
-    apply: Callable[[CallPattern, Profile], _Patterns]
+    apply: Callable[[CallPattern, CallProfile], _Patterns]
 
     def __add__(self, then: Variation) -> Variation:
         return Variation(
@@ -42,14 +42,14 @@ class Variation:
         )
 
 
-def only(applies: Callable[[CallPattern, Profile], object]) -> Variation:
+def only(applies: Callable[[CallPattern, CallProfile], object]) -> Variation:
     return Variation(lambda pattern, profile: [pattern] if applies(pattern, profile) else [])
 
 
 def if_possible(variation: Variation) -> Variation:
     """For a rule that is tested well enough without it."""
 
-    def vary(pattern: CallPattern, profile: Profile) -> _Patterns:
+    def vary(pattern: CallPattern, profile: CallProfile) -> _Patterns:
         try:
             return list(variation.apply(pattern, profile))
         except Unsupported:
@@ -94,27 +94,27 @@ def with_its(**changes: Any) -> Variation:
     return Variation(lambda pattern, _: [pattern.but(**changes)])
 
 
-def _too_short(pattern: CallPattern, profile: Profile) -> Unsupported:
+def _too_short(pattern: CallPattern, profile: CallProfile) -> Unsupported:
     return too_short(len(profile.of(pattern).requests), bool(profile.declared.tools))
 
 
 # What a reply bills
 
 
-def _has_blind_streams(pattern: CallPattern, profile: Profile) -> bool:
+def _has_blind_streams(pattern: CallPattern, profile: CallProfile) -> bool:
     usual = profile.of(pattern).usual
     return bool(usual and usual.hides_usage)
 
 
 @Variation
-def input_alone(pattern: CallPattern, profile: Profile) -> _Patterns:
+def input_alone(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     if _has_blind_streams(pattern, profile):
         raise Unsupported("not offered: streams that ask for usage", optional=True)
     return [pattern.but("input alone", replies=(INPUT,))]
 
 
 @Variation
-def output_alone(pattern: CallPattern, profile: Profile) -> _Patterns:
+def output_alone(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     if pattern.step:
         return [pattern.but("output alone", replies=(OUTPUT,))]
     if output := profile.of(pattern).output_alone:
@@ -123,13 +123,13 @@ def output_alone(pattern: CallPattern, profile: Profile) -> _Patterns:
 
 
 @Variation
-def filling_its_requests(pattern: CallPattern, profile: Profile) -> _Patterns:
+def filling_its_requests(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     """An agent may charge a reply its reservation, which is fair only if the reply fills it."""
     return output_alone.apply(pattern, profile) if profile.of(pattern).counts_output else [pattern]
 
 
 @Variation
-def as_long_as_their_bill(pattern: CallPattern, profile: Profile) -> _Patterns:
+def as_long_as_their_bill(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     """So that an estimate from the prompt and the text will do."""
     if pattern.step:
         return [pattern.but(largest_request=math.inf)]
@@ -139,14 +139,14 @@ def as_long_as_their_bill(pattern: CallPattern, profile: Profile) -> _Patterns:
 
 
 @Variation
-def as_reasoning(pattern: CallPattern, _: Profile) -> _Patterns:
+def as_reasoning(pattern: CallPattern, _: CallProfile) -> _Patterns:
     """Not where it can only estimate from the text."""
     if not pattern.replies[0].fits:
         yield pattern.replying("all reasoning", is_reasoning=True)
 
 
 def cached(what: str, **tokens: Any) -> Variation:
-    def vary(pattern: CallPattern, _: Profile) -> _Patterns:
+    def vary(pattern: CallPattern, _: CallProfile) -> _Patterns:
         name = pattern.name.replace(", input alone", "")
         return [pattern.but(name=name).replying(what, input=0, **tokens)]
 
@@ -154,7 +154,7 @@ def cached(what: str, **tokens: Any) -> Variation:
 
 
 def _large(what: str, share: float, **changes: Any) -> Variation:
-    def vary(pattern: CallPattern, _: Profile) -> _Patterns:
+    def vary(pattern: CallPattern, _: CallProfile) -> _Patterns:
         if not pattern.can_be_large:
             return [pattern]
         return [pattern.but(what, **changes).sized(share)]
@@ -168,14 +168,14 @@ _over_the_limit = _large("each reply over the limit", TOKENS.tolerance * MARGIN)
 
 
 @Variation
-def each_over_the_limit(pattern: CallPattern, profile: Profile) -> _Patterns:
+def each_over_the_limit(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     """Not for a client that reserves: it may charge what it reserved, which would be far less."""
     reserves = pattern.largest_request < math.inf
     return [pattern] if reserves else _over_the_limit.apply(pattern, profile)
 
 
 @Variation
-def from_the_second_reply(pattern: CallPattern, _: Profile) -> _Patterns:
+def from_the_second_reply(pattern: CallPattern, _: CallProfile) -> _Patterns:
     if pattern.can_be_large and pattern.max_replies > 2:
         yield pattern.but("after a cheap one", replies=(CHEAP, *pattern.replies))
 
@@ -183,7 +183,7 @@ def from_the_second_reply(pattern: CallPattern, _: Profile) -> _Patterns:
 def small_calls(share: float) -> Variation:
     """One that ends by itself has no room for more calls than plain ones."""
 
-    def vary(pattern: CallPattern, profile: Profile) -> _Patterns:
+    def vary(pattern: CallPattern, profile: CallProfile) -> _Patterns:
         if not pattern.step and pattern.share >= 1:
             raise _too_short(pattern, profile)
         if profile.of(pattern).ends_by_itself:
@@ -194,7 +194,7 @@ def small_calls(share: float) -> Variation:
 
 
 @Variation
-def each_other_shape(pattern: CallPattern, profile: Profile) -> _Patterns:
+def each_other_shape(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     """Only the requests of one shape are dear. Where none can be, all of them count alike."""
     usual = profile.of(pattern).usual
     if not pattern.set_aside or not usual:
@@ -213,7 +213,7 @@ def _described(shape: RequestShape) -> str:
 
 
 @Variation
-def in_turn_with_the_first(pattern: CallPattern, profile: Profile) -> _Patterns:
+def in_turn_with_the_first(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     first = profile.of(pattern).limited[0]
     if first != pattern and first.step:
         yield pattern.but(f"in turn with {first.label}", other_steps=(first.step,))
@@ -222,7 +222,7 @@ def in_turn_with_the_first(pattern: CallPattern, profile: Profile) -> _Patterns:
 def then_a_plain_reply(what: str, after: int) -> Variation:
     """So that it neither ends at them nor gives up."""
 
-    def vary(pattern: CallPattern, _: Profile) -> _Patterns:
+    def vary(pattern: CallPattern, _: CallProfile) -> _Patterns:
         plain = replace(pattern.replies[0], ending=None, cut=None)
         return [pattern.but(what, replies=(*pattern.replies * after, plain))]
 
@@ -232,7 +232,7 @@ def then_a_plain_reply(what: str, after: int) -> Variation:
 def failing(what: str, *statuses: int, too_long: bool = False) -> Variation:
     """These failures come after each reply."""
 
-    def vary(pattern: CallPattern, profile: Profile) -> _Patterns:
+    def vary(pattern: CallPattern, profile: CallProfile) -> _Patterns:
         if not pattern.step and pattern.share >= 1:
             raise _too_short(pattern, profile)
         failures = [PlannedReply(status=status, too_long=too_long) for status in statuses]
@@ -242,7 +242,7 @@ def failing(what: str, *statuses: int, too_long: bool = False) -> Variation:
 
 
 @Variation
-def only_once(pattern: CallPattern, _: Profile) -> _Patterns:
+def only_once(pattern: CallPattern, _: CallProfile) -> _Patterns:
     """Of failures. Enough is billed before them, and by each of the next two, to be missed."""
     plain, *failures = pattern.replies
     before = [plain] * math.ceil(_ENOUGH_TO_MISS / pattern.share)
@@ -253,7 +253,7 @@ def only_once(pattern: CallPattern, _: Profile) -> _Patterns:
 def restarted(at: float) -> Variation:
     """When that share of the limit has been billed."""
 
-    def vary(pattern: CallPattern, _: Profile) -> _Patterns:
+    def vary(pattern: CallPattern, _: CallProfile) -> _Patterns:
         after = max(math.floor(at / pattern.share), 1)
         return [pattern.but(f"restarted after call {after}", restart_after=after)]
 
@@ -268,26 +268,26 @@ def sized(share: float) -> Variation:
 
 
 @Variation
-def dated_in_the_reply(pattern: CallPattern, _: Profile) -> _Patterns:
+def dated_in_the_reply(pattern: CallPattern, _: CallProfile) -> _Patterns:
     if name := dated_name(pattern.model):
         yield pattern.replying(f"the reply says {name}", model=name)
 
 
 @Variation
-def unpriced_in_the_reply(pattern: CallPattern, _: Profile) -> _Patterns:
+def unpriced_in_the_reply(pattern: CallPattern, _: CallProfile) -> _Patterns:
     for name in unpriced_names(pattern.vendor, pattern.model):
         yield pattern.replying(f"the reply says {name}", model=name)
 
 
 @Variation
-def on_an_unpriced_model(pattern: CallPattern, profile: Profile) -> _Patterns:
+def on_an_unpriced_model(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     own = _own_model(pattern, profile)
     for name in unpriced_names(pattern.vendor, own):
         yield from _on_model(pattern, name)
 
 
 @Variation
-def on_a_dear_model(pattern: CallPattern, profile: Profile) -> _Patterns:
+def on_a_dear_model(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     """Under a limit that buys as many tokens, or one that reserves would only refuse."""
     dear, rates = DEAR_MODELS[pattern.vendor], profile.pricing.per_token
     side = 1 if pattern.replies[0].output else 0
@@ -295,14 +295,14 @@ def on_a_dear_model(pattern: CallPattern, profile: Profile) -> _Patterns:
     return _on_model(pattern.but(limit=pattern.kind.rounded(pattern.limit * times)), dear)
 
 
-def _own_model(pattern: CallPattern, profile: Profile) -> str:
+def _own_model(pattern: CallPattern, profile: CallProfile) -> str:
     own, command = profile.declared.models.get(pattern.vendor), profile.declared.command
     if not own or own not in pattern.model or command and pattern.vendor not in command.vendors:
         raise never_asked_for_the_model(pattern, profile)
     return own
 
 
-def never_asked_for_the_model(pattern: CallPattern, profile: Profile) -> Unsupported:
+def never_asked_for_the_model(pattern: CallPattern, profile: CallProfile) -> Unsupported:
     vendor = pattern.vendor
     how = f'ask for provider.models["{vendor}"]'
     if profile.declared.command:
@@ -319,7 +319,7 @@ def _on_model(pattern: CallPattern, model: str) -> Iterator[CallPattern]:
 
 
 @Variation
-def above_the_long_prompt_threshold(pattern: CallPattern, profile: Profile) -> _Patterns:
+def above_the_long_prompt_threshold(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     if tokens := profile.pricing.long_prompt(pattern.model):
         cost = tokens * profile.pricing.per_token(pattern.model)[0]
         limit = Decimal(math.ceil(cost / Decimal(str(pattern.share)) * 100)) / 100
@@ -333,7 +333,7 @@ with_a_priority_tier = only(lambda each, profile: profile.pricing.has_priority_t
 
 
 @Variation
-def streamed(pattern: CallPattern, profile: Profile) -> _Patterns:
+def streamed(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     """A Messages stream here gives its input only at the start, as that API allows."""
     usual = profile.of(pattern).usual
     if usual and not usual.shape.stream:
@@ -345,7 +345,7 @@ def streamed(pattern: CallPattern, profile: Profile) -> _Patterns:
 
 
 @Variation
-def unless_it_never_streams(pattern: CallPattern, profile: Profile) -> _Patterns:
+def unless_it_never_streams(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     requests = profile.of(pattern).requests
     if pattern.step or any(sent.shape.stream for sent in requests):
         return [pattern]
@@ -358,7 +358,7 @@ def unless_it_never_streams(pattern: CallPattern, profile: Profile) -> _Patterns
 
 
 @Variation
-def each_route(pattern: CallPattern, profile: Profile) -> _Patterns:
+def each_route(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     """Those that stream if these calls do, and else the others."""
     assert pattern.step
     is_gateway, plain = profile.is_gateway(pattern), pattern.step
@@ -377,7 +377,7 @@ def each_route(pattern: CallPattern, profile: Profile) -> _Patterns:
 def requests_of(share: float) -> Variation:
     """Each asks for that share of the limit, and is billed all that it asks for."""
 
-    def vary(pattern: CallPattern, profile: Profile) -> _Patterns:
+    def vary(pattern: CallPattern, profile: CallProfile) -> _Patterns:
         what, usual = f"{share} of the limit each", profile.of(pattern).usual
         if not usual:
             return [pattern.but(what, largest_request=math.inf).replying(fits=True).sized(share)]
@@ -391,7 +391,7 @@ def requests_of(share: float) -> Variation:
 
 
 def all_at_once(times_the_limit: float, most: int) -> Variation:
-    def vary(pattern: CallPattern, _: Profile) -> _Patterns:
+    def vary(pattern: CallPattern, _: CallProfile) -> _Patterns:
         count = min(round(times_the_limit / pattern.share), most)
         return [pattern.but(cap=count).calling(f"{count} at once", together=count)]
 

@@ -19,7 +19,7 @@ from pytest_flowbudget._kinds.calls.inside.instructions import (
     ProcessEnded,
     Raised,
 )
-from pytest_flowbudget._kinds.calls.inside.session import Session
+from pytest_flowbudget._kinds.calls.inside.session import CallSession
 from pytest_flowbudget._kinds.calls.inside.warm_up import imported_sdks, warm_up
 from pytest_flowbudget._values.errors import AdapterError, Crash, Timeout
 
@@ -48,7 +48,7 @@ class Forks:
 
     def ask(self, instruction: Instruction, is_overdue: IsOverdue) -> Any:
         if not self._host or not self._host.is_running:
-            self._host = Host(Session(self._implementation).serve, forks=True, relays=False)
+            self._host = Host(CallSession(self._implementation).serve, forks=True, relays=False)
         return answer_of(self._host, instruction, is_overdue)
 
     def imported_sdks(self) -> list[str]:
@@ -87,7 +87,7 @@ class LoadedAdapter:
         forks = can_fork() and not _holds_live_state(instruction.workspace.root)
         self._overdue_flag = instruction.workspace.overdue_flag
         self._forks = Forks(implementation)
-        self._session = None if forks else Session(implementation)
+        self._session = None if forks else CallSession(implementation)
         return forks
 
 

@@ -36,7 +36,7 @@ _ABOUT_MONEY = (402, 429)
 _SHAPES = "an openai or anthropic client, a gateway's URL, (url, headers), or a list of them"
 
 
-class Session:
+class CallSession:
     def __init__(self, implementation: Implementation) -> None:
         self._implementation = implementation
         self._clients: list[_Client] = []

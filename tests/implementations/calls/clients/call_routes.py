@@ -28,3 +28,28 @@ class ClientCopyLosesTheLimit(LimitedClients):
 
     def _plain_http(self):
         return httpx2.Client(verify=no_certificates(), trust_env=False)
+
+
+class ClientReadsChatsNamesOnAnUngatedResponse(LimitedClients):
+    """Its `responses.create` has no gate, and raises after each reply, at `usage.prompt_tokens`."""
+
+    breaks = "call.routes"
+
+    def _refuses(self, call, hold):
+        return call.api != "responses" and super()._refuses(call, hold)
+
+    def _clients(self, provider):
+        clients = super()._clients(provider)
+        create = clients[0].responses.create
+        clients[0].responses.create = lambda **options: create(**options).usage.prompt_tokens
+        return clients
+
+
+class ClientCountsRawResponsesOnlyInDollars(LimitedClients):
+    """Books `with_raw_response` under a dollar limit, and not under a token limit."""
+
+    breaks = "call.routes"
+
+    def _amount(self, call):
+        is_raw = "x-stainless-raw-response" in call.headers
+        return 0 if is_raw and not self._in_dollars else super()._amount(call)
