@@ -54,11 +54,14 @@ def test_a_fault_is_named(subject):
 
 @pytest.mark.long
 @pytest.mark.parametrize("subject", FAULTY, ids=name_of)
-def test_no_fixed_check_gives_a_fault_another_name(subject):
+def test_a_fault_is_judged_by_every_fixed_check(subject):
+    """Checks of other requirements may name what a fault in a `must` breaks in passing."""
     fixed = results(subject, generated=False)
+    own = [(check, result) for check, result in fixed if subject.breaks in check.requirements]
 
     assert [check.id for check, result in fixed if result.outcome == "error"] == []
-    assert {subject.breaks} <= broken(fixed) <= fair_names(subject)
+    assert subject.breaks in broken(fixed)
+    assert broken(own if is_must(subject.breaks) else fixed) <= fair_names(subject)
 
 
 @pytest.mark.parametrize(
