@@ -97,7 +97,7 @@ def kit(folder):
         kit_run(folder, "reference", "-m", "flowbudget_quick"),
     ]
     in_turns(1, *timers)  # Python compiles what it has not seen.
-    one, quick, whole = in_turns(3, *timers, kit_run(folder, "reference"))
+    one, quick, whole = in_turns(7, *timers, kit_run(folder, "reference"))
     report("-m flowbudget_quick on the reference / one test", quick, one)
     report("the whole kit on the reference / one test", whole, one)
 

@@ -81,7 +81,7 @@ class EditedFlowGetsANewDay(Engine):
     """Keys the day by a hash of the flow's steps as well as by its name."""
 
     breaks = "window.day"
-    also = ("window.day_admission",)
+    also = ("window.day_admission", "gate.exceeded")
     shows_in_journal = True
 
     def open_books(self, world, flow_name, limit):
