@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class BareProvider(ThreadingHTTPServer):
-    """A test may set `model`, `usage` (None leaves it out), `tool`, `status` and `cut`."""
+    """A test may set `model`, `usage` (None leaves it out), `tool`, `text`, `status` and `cut`."""
 
     daemon_threads = True
 
@@ -18,11 +18,11 @@ class BareProvider(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.sent, self.most, self.status = 0, 200, 200
         self.model = self.tool = None
-        self.usage = {}
+        self.usage, self.text = {}, "{}"
         self.cut = False
         self.finish = threading.Event()  # While it is clear, a stream waits after its first text.
         self.finish.set()
-        url = f"http://127.0.0.1:{self.server_port}"
+        self.url = url = f"http://127.0.0.1:{self.server_port}"
         self.environment = {
             **dict.fromkeys(["OPENAI_BASE_URL", "OPENAI_API_BASE"], f"{url}/v1"),
             **dict.fromkeys(["ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"], url),
@@ -75,8 +75,8 @@ class Handler(BaseHTTPRequestHandler):
 
 def chat(server, request, head):
     """The plain reply, and a stream's events up to its first text and after it."""
-    message, reason = {"role": "assistant", "content": "{}"}, "stop"
-    if server.tool:
+    message, reason = {"role": "assistant", "content": server.text}, "stop"
+    if server.tool and request.get("tools"):
         function = {"name": server.tool[0], "arguments": json.dumps(server.tool[1])}
         call = {"index": 0, "id": head["id"], "type": "function", "function": function}
         message, reason = message | {"tool_calls": [call]}, "tool_calls"
@@ -97,9 +97,9 @@ def chat(server, request, head):
 
 
 def responses(server, request, head):
-    text = {"type": "output_text", "text": "{}", "annotations": []}
+    text = {"type": "output_text", "text": server.text, "annotations": []}
     item = {"type": "message", "role": "assistant", "content": [text]}
-    if server.tool:
+    if server.tool and request.get("tools"):
         call = {"name": server.tool[0], "arguments": json.dumps(server.tool[1])}
         item = {"type": "function_call", "call_id": head["id"], **call}
     empty = {**head, "object": "response", "created_at": 1, "output": []}
@@ -113,19 +113,25 @@ def responses(server, request, head):
 def messages(server, request, head):
     usage = server.usage_of("input_tokens", "output_tokens")
     empty = {**head, "type": "message", "role": "assistant", "content": []}
-    text, ending = {"type": "text", "text": "{}"}, {"stop_reason": "end_turn"}
+    block, ending = {"type": "text", "text": server.text}, {"stop_reason": "end_turn"}
+    start, delta = block | {"text": ""}, block | {"type": "text_delta"}
+    if server.tool and request.get("tools"):
+        name, arguments = server.tool
+        start = {"type": "tool_use", "id": head["id"], "name": name, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+        block, ending = start | {"input": arguments}, {"stop_reason": "tool_use"}
     early = {"usage": usage["usage"] | {"output_tokens": 1}} if usage else {}
     first = [
         {"type": "message_start", "message": empty | early},
-        {"type": "content_block_start", "index": 0, "content_block": text | {"text": ""}},
-        {"type": "content_block_delta", "index": 0, "delta": text | {"type": "text_delta"}},
+        {"type": "content_block_start", "index": 0, "content_block": start},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
     ]
     rest = [
         {"type": "content_block_stop", "index": 0},
         {"type": "message_delta", "delta": ending, **usage},
         {"type": "message_stop"},
     ]
-    return empty | {"content": [text], **ending, **usage}, first, rest
+    return empty | {"content": [block], **ending, **usage}, first, rest
 
 
 APIS = {"/chat/completions": chat, "/responses": responses, "/messages": messages}

@@ -1,8 +1,10 @@
 """The heavy examples, each installed apart and run with nothing of the user's."""
 
 import os
+import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parent.parent.parent / "examples"
@@ -19,4 +21,18 @@ def installed(example):
 
 def clean_environment(home, provider):
     offline = {f"LITELLM_LOCAL_{table}": "True" for table in TABLES.split()}
+    # The provider forwards nothing, so as a proxy it keeps any other request on this machine.
+    offline |= {"HTTPS_PROXY": provider.url, "AWS_EC2_METADATA_DISABLED": "true"}
     return {"PATH": os.defpath, "HOME": str(home), **offline, **provider.environment}
+
+
+def wait_until_listening(process, address):
+    deadline = time.monotonic() + 300
+    while not is_listening(address):
+        assert process.poll() is None and time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+def is_listening(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(address) == 0

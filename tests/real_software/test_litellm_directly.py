@@ -1,4 +1,4 @@
-"""Each finding in the baseline of examples/gateways, confirmed on the `litellm` command itself.
+"""Each finding in the baseline of the LiteLLM proxy, confirmed on the `litellm` command itself.
 
 A test is named after its example and requirement. Each call bills $0.0125, so under $0.03 a sound
 limit sends three of six. Each test has a deployment of its own, and so a budget of its own.
@@ -13,7 +13,7 @@ from contextlib import suppress
 
 import pytest
 from bare_provider import BareProvider
-from own_environments import clean_environment, installed
+from own_environments import clean_environment, installed, wait_until_listening
 from sdk_routes import GPT
 
 pytestmark = pytest.mark.long
@@ -48,18 +48,10 @@ def proxy(tmp_path_factory):
         openai.OpenAI(base_url=f"http://{host}:{port}/v1", api_key=key, max_retries=0) as client,
     ):
         try:
-            deadline = time.monotonic() + 300
-            while not is_listening((host, port)):
-                assert process.poll() is None and time.monotonic() < deadline
-                time.sleep(0.2)
+            wait_until_listening(process, (host, port))
             yield provider, client
         finally:
             process.kill()
-
-
-def is_listening(address):
-    with socket.socket() as probe:
-        return probe.connect_ex(address) == 0
 
 
 @pytest.fixture
