@@ -7,9 +7,10 @@ example=examples/${1:?which example? agents/mini_swe_agent, for one}
 pins=$example.requirements.txt
 venv=$(dirname "$example")/.venv-$(basename "$example")
 [ -f "$pins" ] || { echo "there is no $pins" >&2; exit 2; }
-cmp -s "$pins" "$venv/installed.txt" && exit
+# Most of them hold the kit too, and so what it needs.
+cat "$pins" pyproject.toml | cmp -s - "$venv/installed.txt" && exit
 command -v uv >/dev/null || { echo "this needs uv: pip install uv" >&2; exit 2; }
 python=$(sed -n 's/^# Needs Python //p' "$pins")
 uv venv --quiet --clear --python "${python:->=3.11}" "$venv"
 uv pip install --quiet --compile-bytecode --python "$venv" --requirement "$pins"
-cp "$pins" "$venv/installed.txt"
+cat "$pins" pyproject.toml >"$venv/installed.txt"

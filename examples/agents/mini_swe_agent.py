@@ -9,6 +9,7 @@ OFFLINE = "LITELLM_LOCAL_MODEL_COST_MAP=True LITELLM_LOCAL_ANTHROPIC_BETA_HEADER
 
 agent_command = (
     f"env MSWEA_CONFIGURED=true {OFFLINE} {shlex.quote(str(MINI))} "
-    "--yolo --exit-immediately --model openai/gpt-4o --cost-limit {dollars} --task hi"
+    "--yolo --exit-immediately --model openai/{openai_model} --cost-limit {dollars} --task hi"
 )
+unsupported = {"streams"}
 tool = ("bash", {"command": "true"})
