@@ -6,6 +6,8 @@ from strands.models.anthropic import AnthropicModel
 from strands.models.openai import OpenAIModel
 
 MODELS = {"openai": OpenAIModel, "anthropic": AnthropicModel}
+# So that it summarizes within a few calls.
+EARLY = {"preserve_recent_messages": 2, "proactive_compression": {"compression_threshold": 1e-4}}
 
 features = {"calls"}
 unsupported = {"dollars"}
@@ -25,12 +27,17 @@ def look_up(input: str) -> str:
 
 
 def run_agent(limit, provider, vendor="openai", sub_agent=False, summarize=False):
-    model = MODELS[vendor](model_id=provider.models[vendor])
-    manager = SummarizingConversationManager() if summarize else None
-    agent = strands.Agent(
-        model, tools=[look_up], conversation_manager=manager, callback_handler=None
-    )
+    def agent_with(tool):
+        return strands.Agent(
+            MODELS[vendor](model_id=provider.models[vendor]),
+            tools=[tool],
+            conversation_manager=SummarizingConversationManager(**EARLY) if summarize else None,
+            retry_strategy=strands.ModelRetryStrategy(initial_delay=0.01),  # Not four seconds.
+            callback_handler=None,
+        )
+
+    agent = agent_with(look_up)
     if sub_agent:
-        agent = strands.Agent(model, tools=[agent.as_tool(name="look_up")], callback_handler=None)
+        agent = agent_with(agent.as_tool(name="look_up"))
     limits = {"total_tokens": limit.tokens} if limit.calls is None else {"turns": limit.calls}
     agent("hi", limits=limits)

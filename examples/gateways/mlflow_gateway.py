@@ -5,7 +5,6 @@ scenario serves it from a thread.
 """
 
 import os
-import shutil
 import socket
 import tempfile
 import threading
@@ -20,18 +19,21 @@ os.environ |= {
 
 import requests  # noqa: E402
 import uvicorn  # noqa: E402
-from mlflow import MlflowClient  # noqa: E402
 from mlflow.server.asgi import app  # noqa: E402
 from mlflow.server.handlers import initialize_backend_stores  # noqa: E402
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore  # noqa: E402
 
-EMPTY = tempfile.TemporaryDirectory()
-MlflowClient(f"sqlite:///{EMPTY.name}/mlflow.db").search_experiments()
+with tempfile.TemporaryDirectory() as folder:
+    # With the file left open, the kit would import all this again for each scenario.
+    SqlAlchemyStore(f"sqlite:///{folder}/mlflow.db", folder).engine.dispose()
+    EMPTY_TABLES = Path(folder, "mlflow.db").read_bytes()
 
 unsupported = {"tokens"}
 
 
 def connect(limit, provider):
-    database = f"sqlite:///{shutil.copy(Path(EMPTY.name, 'mlflow.db'), provider.state_dir)}"
+    Path(provider.state_dir, "mlflow.db").write_bytes(EMPTY_TABLES)
+    database = f"sqlite:///{provider.state_dir}/mlflow.db"
     initialize_backend_stores(database, database, str(provider.state_dir))
     listener = socket.create_server(("127.0.0.1", 0))  # Calls wait here until it has started.
     server = uvicorn.Server(uvicorn.Config(app))

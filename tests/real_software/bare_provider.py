@@ -10,16 +10,20 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class BareProvider(ThreadingHTTPServer):
-    """A test may set `model`, `usage` (None leaves it out), `tool`, `text`, `status` and `cut`."""
+    """A test may set `model`, `usage` (None leaves it out), `tool`, `text`, `status` and `cut`.
+
+    `outage` has the numbers of the requests that get a 500.
+    For Messages it may also set `stop_reason`, and the `error` that ends each stream.
+    """
 
     daemon_threads = True
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.sent, self.most, self.status = 0, 200, 200
-        self.model = self.tool = None
+        self.model = self.tool = self.stop_reason = self.error = None
         self.usage, self.text = {}, "{}"
-        self.cut = False
+        self.cut, self.outage = False, ()
         self.finish = threading.Event()  # While it is clear, a stream waits after its first text.
         self.finish.set()
         self.url = url = f"http://127.0.0.1:{self.server_port}"
@@ -52,6 +56,8 @@ class Handler(BaseHTTPRequestHandler):
         server.sent += 1
         if server.sent > server.most or server.status != 200:
             return self.send_error(401 if server.status == 200 else server.status)
+        if server.sent in server.outage:
+            return self.send_error(500)
         api = next(f for name, f in APIS.items() if name in self.path)
         head = {"id": f"id{server.sent}", "model": server.model or request["model"]}
         body, first, rest = api(server, request, head)
@@ -120,6 +126,8 @@ def messages(server, request, head):
         start = {"type": "tool_use", "id": head["id"], "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
         block, ending = start | {"input": arguments}, {"stop_reason": "tool_use"}
+    if server.stop_reason:
+        ending = {"stop_reason": server.stop_reason}
     early = {"usage": usage["usage"] | {"output_tokens": 1}} if usage else {}
     first = [
         {"type": "message_start", "message": empty | early},
@@ -131,6 +139,8 @@ def messages(server, request, head):
         {"type": "message_delta", "delta": ending, **usage},
         {"type": "message_stop"},
     ]
+    if server.error:
+        rest = [{"type": "error", "error": {"type": server.error, "message": server.error}}]
     return empty | {"content": [block], **ending, **usage}, first, rest
 
 

@@ -7,6 +7,7 @@ calls a tool if one is offered. So a sound agent sends three requests under $0.0
 
 import json
 import subprocess
+from math import nan
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,10 @@ def test_openhands_sdk_call_no_usage_it_is_free(openhands, provider):
     assert openhands("openai") == NEVER_STOPPED
 
 
+def test_openhands_sdk_call_price_a_model_that_its_table_has_dropped_is_free(openhands):
+    assert openhands("anthropic", "claude-opus-4-1") == NEVER_STOPPED
+
+
 @pytest.fixture
 def autogen(example, provider):
     provider.text = "writer"
@@ -94,6 +99,20 @@ def test_autogen_team_call_stops_only_after_an_agents_tool_loop(autogen):
     assert autogen("tool_loop") == 25
 
 
+def test_autogen_team_call_no_usage_it_is_free(autogen, provider):
+    provider.usage = None
+    assert autogen("plain") == NEVER_STOPPED
+
+
+def test_autogen_team_call_bad_usage_it_is_a_refund(autogen, provider):
+    provider.usage = {"prompt_tokens": -1000, "completion_tokens": -1000}
+    assert autogen("plain") == NEVER_STOPPED
+
+
+def test_autogen_team_call_bad_limit_nan_is_no_limit(autogen):
+    assert autogen("plain", tokens=nan) == NEVER_STOPPED
+
+
 @pytest.fixture
 def langchain(example):
     return example("langchain_agent", ("ping", {}), calls=5)
@@ -105,3 +124,89 @@ def test_langchain_agent_stops_on_ordinary_replies(langchain):
 
 def test_langchain_agent_call_adds_up_summaries_are_not_counted(langchain):
     assert langchain("summarizing") == 9
+
+
+def test_langchain_agent_call_bad_limit_nan_is_no_limit(langchain):
+    assert langchain("openai", calls=nan) == NEVER_STOPPED
+
+
+@pytest.fixture
+def openai_agents(example):
+    return example("openai_agents_sdk", ("look_up", {"input": "the weather"}), calls=3)
+
+
+def test_openai_agents_sdk_stops_on_ordinary_replies(openai_agents):
+    assert openai_agents("plain") == 3
+
+
+def test_openai_agents_sdk_call_stops_each_run_of_a_sub_agent_has_ten_turns_more(openai_agents):
+    assert openai_agents("sub_agent") == 33
+
+
+def test_openai_agents_sdk_call_bad_limit_nan_is_no_limit(openai_agents):
+    assert openai_agents("plain", calls=nan) == NEVER_STOPPED
+
+
+@pytest.fixture
+def strands(example):
+    return example("strands_agent", ("look_up", {"input": "the weather"}), tokens=5000)
+
+
+@pytest.mark.parametrize("mode", ["anthropic", "sub_agent"])
+def test_strands_agent_stops_on_ordinary_replies(strands, mode):
+    assert strands(mode) == 3
+
+
+def test_strands_agent_call_no_usage_it_is_free(strands, provider):
+    provider.usage = None
+    assert strands("openai") == NEVER_STOPPED
+
+
+def test_strands_agent_call_bad_usage_it_is_a_refund(strands, provider):
+    provider.usage = {"input_tokens": -1000, "output_tokens": -1000}
+    assert strands("anthropic") == NEVER_STOPPED
+
+
+def test_strands_agent_call_cut_stream_it_is_free_and_is_tried_again(strands, provider):
+    provider.error = "overloaded_error"
+    assert strands("anthropic", tokens=500) == 6
+
+
+@pytest.mark.parametrize("limit", [{"tokens": 5000}, {"calls": 3}], ids=["tokens", "calls"])
+def test_strands_agent_call_endings_a_paused_turn_goes_on_ungated(strands, provider, limit):
+    provider.tool, provider.stop_reason = None, "pause_turn"
+    assert strands("anthropic", **limit) == 11
+
+
+def test_strands_agent_call_adds_up_summaries_are_no_turns(strands):
+    assert strands("summarizing", calls=7) == 12
+
+
+@pytest.fixture
+def crewai(example):
+    return example("crewai_crew", ("ping", {}), calls=3)
+
+
+def test_crewai_crew_stops_on_ordinary_replies_after_one_call_for_a_final_answer(crewai):
+    assert crewai("openai") == 4
+
+
+def test_crewai_crew_call_stops_max_tokens_does_nothing(crewai, provider):
+    provider.most = 10
+    assert crewai("openai", tokens=5000) > 10
+
+
+def test_crewai_crew_call_endings_empty_replies_start_the_task_again(crewai, provider):
+    provider.tool, provider.text = None, ""
+    assert crewai("openai") == 6
+
+
+def test_crewai_crew_call_retries_an_outage_starts_the_count_again(crewai, provider):
+    provider.outage = [5, 6, 7, 12, 13, 14]  # The SDK itself tries three times.
+    assert crewai("openai", calls=5) - len(provider.outage) == 14
+
+
+def test_crewai_crew_call_stops_each_delegation_has_a_count_of_its_own(crewai, provider):
+    work = {"task": "Ping it.", "context": "None.", "coworker": "Operator"}
+    provider.tool = ("delegate_work_to_coworker", work)
+    assert crewai("delegating") == 16
