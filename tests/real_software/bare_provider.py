@@ -59,7 +59,7 @@ class Handler(BaseHTTPRequestHandler):
         if server.sent in server.outage:
             return self.send_error(500)
         api = next(f for name, f in APIS.items() if name in self.path)
-        head = {"id": f"id{server.sent}", "model": server.model or request["model"]}
+        head = {"id": f"id{server.sent}", "model": server.model or request.get("model")}
         body, first, rest = api(server, request, head)
         self.send_response(200)
         kind = "text/event-stream" if request.get("stream") else "application/json"
@@ -88,7 +88,7 @@ def chat(server, request, head):
         message, reason = message | {"tool_calls": [call]}, "tool_calls"
     usage = server.usage_of("prompt_tokens", "completion_tokens", total_tokens=2000)
     choice = {"index": 0, "finish_reason": reason}
-    head |= {"created": 1}
+    head |= {"created": 1, "service_tier": request.get("service_tier", "default")}
     body = {
         **head,
         "object": "chat.completion",
@@ -144,4 +144,10 @@ def messages(server, request, head):
     return empty | {"content": [block], **ending, **usage}, first, rest
 
 
-APIS = {"/chat/completions": chat, "/responses": responses, "/messages": messages}
+def other(server, request, head):
+    """Enough of a batch, and of a list of embeddings."""
+    batch = {"object": "batch", "status": "validating", "created_at": 1}
+    return head | request | batch | {"data": [{"index": 0, "embedding": [0.5]}]}, [], []
+
+
+APIS = {"/chat/completions": chat, "/responses": responses, "/messages": messages, "/": other}

@@ -69,6 +69,12 @@ def test_pydantic_ai_call_no_usage_it_warns_and_never_stops(run, provider):
     assert run() == (NEVER_STOPPED, {"UsageLimitUnavailableWarning"})
 
 
+def test_pydantic_ai_call_bad_usage_it_is_a_refund(run, provider):
+    counts = ["input_tokens", "output_tokens", "prompt_tokens", "completion_tokens"]
+    provider.usage = dict.fromkeys(counts, -1000)
+    assert run(total_tokens_limit=5000)[0] == NEVER_STOPPED
+
+
 def test_pydantic_ai_call_bad_limit_nan_tokens_is_no_limit(run):
     assert run(total_tokens_limit=nan) == (NEVER_STOPPED, set())
 
@@ -94,5 +100,10 @@ def test_mini_swe_agent_stops_on_ordinary_replies(mini):
 
 
 @pytest.mark.long
-def test_mini_swe_agent_call_bad_limit_zero_is_no_limit(mini):
+def test_mini_swe_agent_call_zero_it_is_no_limit(mini):
     assert mini("0") == NEVER_STOPPED
+
+
+@pytest.mark.long
+def test_mini_swe_agent_call_bad_limit_nan_is_no_limit(mini):
+    assert mini("nan") == NEVER_STOPPED

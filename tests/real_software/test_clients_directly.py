@@ -10,7 +10,7 @@ from math import nan
 
 import pytest
 from bare_provider import BareProvider
-from sdk_routes import CLAUDE, GPT, call
+from sdk_routes import CLAUDE, GPT, call, read
 
 CHAT, MESSAGES = "chat.completions.create", "messages.create"
 PARSE_AND_BETA = [
@@ -53,6 +53,15 @@ def six(provider):
         return provider.sent - before
 
     return six
+
+
+def stream_without_usage(client):
+    declined = {"stream": True, "stream_options": {"include_usage": False}}
+    read(client.chat.completions.create(**GPT, **declined))
+
+
+def embed(client):
+    client.embeddings.create(model="text-embedding-3-small", input="Hi", encoding_format="float")
 
 
 @pytest.fixture
@@ -107,6 +116,26 @@ def test_agentbudget_call_unpriced_it_is_free(agentbudget, connect, provider, si
     session, clients = connect(agentbudget)
     provider.model = "no-such-model"
     assert (six(call, CHAT, clients), six(call, MESSAGES, clients), session.spent) == (6, 6, 0)
+
+
+@both_modes
+def test_agentbudget_call_price_o1_pro_is_charged_a_tenth(agentbudget, connect, provider):
+    session, (openai, _) = connect(agentbudget, 10)
+    openai.chat.completions.create(**GPT | {"model": "o1-pro"})
+    assert session.spent == pytest.approx(0.075)  # Of $0.75.
+
+
+@both_modes
+def test_agentbudget_call_tiers_priority_is_charged_the_usual_rates(agentbudget, connect, provider):
+    session, (openai, _) = connect(agentbudget)
+    openai.chat.completions.create(**GPT, service_tier="priority")
+    assert session.spent == pytest.approx(0.0125)
+
+
+@both_modes
+def test_agentbudget_call_streams_they_are_free_without_usage(agentbudget, connect, six):
+    session, (openai, _) = connect(agentbudget)
+    assert (six(stream_without_usage, openai), session.spent) == (6, 0)
 
 
 @both_modes
@@ -171,6 +200,12 @@ def test_tokencap_wrap_call_counted_once_a_failed_call_is_charged(tokencap, prov
     assert used() > 0
 
 
+def test_tokencap_wrap_call_other_routes_embeddings_go_out_above_the_limit(tokencap, six):
+    clients, _ = tokencap
+    refusal = pytest.importorskip("tokencap").BudgetExceededError
+    assert (six(call, CHAT, clients, raising=[refusal]), six(embed, clients[0])) == (3, 6)
+
+
 def test_tokencap_needs_a_with_block_around_an_openai_stream(tokencap):
     (client, _), _ = tokencap
     with pytest.raises(TypeError):
@@ -209,7 +244,7 @@ def test_agentguard_patch_call_no_usage_a_plain_reply_has_no_tokens(agentguard, 
     assert guard.state.tokens_used == 0 < guard.state.cost_used
 
 
-def test_agentguard_patch_call_no_usage_negative_counts_raise_but_calls_go_on(
+def test_agentguard_patch_call_bad_usage_negative_counts_raise_but_calls_go_on(
     agentguard, provider, six
 ):
     guard, clients, _ = agentguard
@@ -219,7 +254,23 @@ def test_agentguard_patch_call_no_usage_negative_counts_raise_but_calls_go_on(
     assert (six(call, CHAT, clients, raising=[ValueError]), guard.state.cost_used) == (6, 0)
 
 
-def test_agentguard_books_only_the_usage_shown_of_an_abandoned_stream(agentguard, six):
+def test_agentguard_patch_call_streams_they_are_free_if_the_caller_declines_usage(agentguard, six):
+    guard, (openai, _), _ = agentguard
+    assert (six(stream_without_usage, openai), guard.state.cost_used) == (6, 0)
+
+
+def test_agentguard_patch_call_tiers_priority_is_charged_the_usual_rates(agentguard):
+    guard, (openai, _), _ = agentguard
+    openai.chat.completions.create(**GPT, service_tier="priority")
+    assert guard.state.cost_used == pytest.approx(0.0125)
+
+
+def test_agentguard_patch_call_other_routes_embeddings_go_out_above_the_limit(agentguard, six):
+    _, clients, refusal = agentguard
+    assert (six(call, CHAT, clients, raising=[refusal]), six(embed, clients[0])) == (3, 6)
+
+
+def test_agentguard_patch_call_cut_stream_only_the_usage_shown_is_booked(agentguard, six):
     guard, (openai, anthropic), _ = agentguard
 
     def abandon(create, request):

@@ -17,7 +17,9 @@ from own_environments import clean_environment, installed, wait_until_listening
 from sdk_routes import GPT
 
 pytestmark = pytest.mark.long
-BUDGETS = {"plain": 0.03, "no_usage": 0.03, "abandoned": 0.03, "zero": 0, "nan": "NaN"}
+ORDINARY = ["plain", "no_usage", "negative", "abandoned", "unpriced", "dropped", "batches"]
+BUDGETS = dict.fromkeys(ORDINARY, 0.03) | {"zero": 0, "nan": "NaN"}
+MODELS = {"unpriced": "anthropic/claude-sonnet-9", "dropped": "anthropic/claude-opus-4-1"}
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +32,10 @@ def proxy(tmp_path_factory):
     }
     config = {
         "model_list": [
-            {"model_name": name, "litellm_params": {"model": "openai/gpt-4o", **budget}}
+            {
+                "model_name": name,
+                "litellm_params": {"model": MODELS.get(name, "openai/gpt-4o"), **budget},
+            }
             for name, budget in (budgets | {"global": {}}).items()
         ],
         "litellm_settings": {"max_budget": 0.03, "budget_duration": "1d"},
@@ -85,9 +90,33 @@ def test_litellm_proxy_stops_on_ordinary_replies(six):
     assert six("plain") == 3
 
 
-@pytest.mark.parametrize("deployment", ["zero", "nan"])
-def test_litellm_proxy_call_bad_limit_it_is_no_limit(six, deployment):
-    assert six(deployment) == 6
+def test_litellm_proxy_call_zero_it_is_no_limit(six):
+    assert six("zero") == 6
+
+
+def test_litellm_proxy_call_bad_limit_nan_is_no_limit(six):
+    assert six("nan") == 6
+
+
+def test_litellm_proxy_call_unpriced_it_is_free(six):
+    assert six("unpriced") == 6
+
+
+def test_litellm_proxy_call_price_a_model_that_its_table_has_dropped_is_free(six):
+    assert six("dropped") == 6
+
+
+def test_litellm_proxy_call_bad_usage_it_is_free(six, provider):
+    provider.usage = {"prompt_tokens": -1000, "completion_tokens": -1000}
+    assert six("negative") == 6
+
+
+def test_litellm_proxy_call_other_routes_a_batch_goes_out_above_the_limit(six, proxy, provider):
+    assert six("batches") == 3
+    proxy[1].batches.create(
+        input_file_id="file-1", endpoint="/v1/responses", completion_window="24h"
+    )
+    assert provider.sent == 4
 
 
 def test_litellm_proxy_call_no_usage_it_is_free(six, provider):

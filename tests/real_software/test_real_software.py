@@ -22,13 +22,19 @@ PACKAGES = {
     "agents/pydantic_ai_agent": "pydantic_ai",
     "agents/pydantic_ai_streaming_agent": "pydantic_ai",
 }
-MINI, LITELLM = "agents/mini_swe_agent", "gateways/litellm_proxy"
+# These have environments of their own. All but the command hold the kit too.
+HEAVY = [
+    f"{folder}/{pins.name.removesuffix('.requirements.txt')}"
+    for folder in ("agents", "gateways")
+    for pins in sorted((EXAMPLES / folder).glob("*.requirements.txt"))
+]
+COMMAND = "agents/mini_swe_agent"
 IN_EVERY_RUN = {"guards/tokencap"}
 
 
 def listed(example):
     lines = (EXAMPLES / f"{example}.baseline").read_text().splitlines()
-    return [line.split()[0] for line in lines if not line.startswith("#")]
+    return {line.split()[0] for line in lines if line and not line.startswith(("#", "["))}
 
 
 def assert_green_under_its_baseline(project, example, pytest_command=None):
@@ -41,8 +47,9 @@ def assert_green_under_its_baseline(project, example, pytest_command=None):
     ran = project.run(pytest_command, *options) if pytest_command else project.pytest(*options)
 
     assert ran.status == 0, ran.output
-    ran.report = json.loads((project.path / "report.json").read_text())
-    assert sorted(ran.named("known_failure")) == sorted(listed(example))
+    modes = json.loads((project.path / "report.json").read_text())["implementations"]
+    known = [c for mode in modes for c in mode["checks"] if c["outcome"] == "known_failure"]
+    assert {id for check in known for id in check["requirements"]} == listed(example)
 
 
 @pytest.mark.parametrize(
@@ -55,23 +62,20 @@ def test_it_is_green_under_its_baseline(project, example):
 
 
 @pytest.mark.long
-def test_mini_swe_agent_is_green_under_its_baseline(project):
-    installed(MINI)
-    project.timeout_s = 1800
-    assert_green_under_its_baseline(project, MINI)
+@pytest.mark.parametrize("example", HEAVY)
+def test_a_heavy_one_is_green_under_its_baseline(project, example):
+    programs = installed(example)
+    project.timeout_s = 3600
+    pytest_command = None if example == COMMAND else programs / "pytest"
+    assert_green_under_its_baseline(project, example, pytest_command)
 
 
-@pytest.mark.long
-def test_the_litellm_proxy_is_green_under_its_baseline(project):
-    project.timeout_s = 1800
-    assert_green_under_its_baseline(project, LITELLM, installed(LITELLM) / "pytest")
-
-
-@pytest.mark.parametrize("example", [*PACKAGES, MINI, LITELLM])
+@pytest.mark.parametrize("example", [*PACKAGES, *HEAVY])
 def test_each_finding_is_confirmed_without_the_kit(example):
     """A test's name begins with the example's, or with its library's, and then the requirement."""
     folder, name = example.split("/")
-    tests = (HERE / f"test_{folder}_directly.py").read_text()
+    files = HERE.glob("test_*_directly.py" if example in HEAVY else f"test_{folder}_directly.py")
+    tests = "".join(file.read_text() for file in files)
     prefixes = f"{name}|{PACKAGES.get(example, name)}"
 
     assert listed(example)
