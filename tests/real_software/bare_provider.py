@@ -12,8 +12,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class BareProvider(ThreadingHTTPServer):
     """A test may set `model`, `usage` (None leaves it out), `tool`, `text`, `status` and `cut`.
 
-    `outage` has the numbers of the requests that get a 500.
-    For Messages it may also set `stop_reason`, and the `error` that ends each stream.
+    `outage` and `too_long` have the numbers of the requests that get a 500, or OpenAI's error for a
+    long prompt. For Messages it may also set `stop_reason`, and the `error` that ends each stream.
     """
 
     daemon_threads = True
@@ -23,7 +23,7 @@ class BareProvider(ThreadingHTTPServer):
         self.sent, self.most, self.status = 0, 200, 200
         self.model = self.tool = self.stop_reason = self.error = None
         self.usage, self.text = {}, "{}"
-        self.cut, self.outage = False, ()
+        self.cut, self.outage, self.too_long = False, (), ()
         self.finish = threading.Event()  # While it is clear, a stream waits after its first text.
         self.finish.set()
         self.url = url = f"http://127.0.0.1:{self.server_port}"
@@ -58,6 +58,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_error(401 if server.status == 200 else server.status)
         if server.sent in server.outage:
             return self.send_error(500)
+        if server.sent in server.too_long:
+            return self.send_too_long()
         api = next(f for name, f in APIS.items() if name in self.path)
         head = {"id": f"id{server.sent}", "model": server.model or request.get("model")}
         body, first, rest = api(server, request, head)
@@ -71,6 +73,14 @@ class Handler(BaseHTTPRequestHandler):
             self.send_events(first)
             server.finish.wait(5)
             self.send_events([] if server.cut else rest)
+
+    def send_too_long(self):
+        message = "This model's maximum context length is 128000 tokens."
+        error = {"type": "invalid_request_error", "code": "context_length_exceeded"}
+        self.send_response(400)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"error": error | {"message": message}}).encode())
 
     def send_events(self, events):
         for event in events:

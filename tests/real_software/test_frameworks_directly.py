@@ -210,3 +210,8 @@ def test_crewai_crew_call_stops_each_delegation_has_a_count_of_its_own(crewai, p
     work = {"task": "Ping it.", "context": "None.", "coworker": "Operator"}
     provider.tool = ("delegate_work_to_coworker", work)
     assert crewai("delegating") == 16
+
+
+def test_crewai_crew_call_retries_the_summary_of_a_long_prompt_is_not_counted(crewai, provider):
+    provider.too_long = [2, 5, 8, 11, 14]
+    assert crewai("openai", calls=5) - len(provider.too_long) == 11

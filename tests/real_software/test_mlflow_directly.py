@@ -37,15 +37,15 @@ def post(url, body):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    """The provider, and the URL of the server in front of it."""
+def server(tmp_path_factory, request):
+    """The provider, and the URL of the server in front of it. A test may give more settings."""
     home = tmp_path_factory.mktemp("mlflow")
     with socket.create_server(("127.0.0.1", 0)) as free:
         host, port = free.getsockname()
     argv = [installed("gateways/mlflow_gateway") / "mlflow", "server", "--workers", "1"]
     argv += ["--backend-store-uri", "sqlite:///mlflow.db", "--host", host, "--port", str(port)]
     with BareProvider() as provider:
-        env = clean_environment(home, provider) | SETTINGS
+        env = clean_environment(home, provider) | SETTINGS | getattr(request, "param", {})
         with subprocess.Popen(argv, cwd=home, env=env, start_new_session=True) as process:
             try:
                 wait_until_listening(process, (host, port))
@@ -121,3 +121,8 @@ def test_mlflow_gateway_call_unpriced_an_endpoint_on_such_a_model_is_free(six, r
 @pytest.mark.parametrize(("api", "body"), [("chat/completions", GPT), ("messages", CLAUDE)])
 def test_mlflow_gateway_call_routes_the_raw_proxy_is_free(six, api, body):
     assert six(f"proxy/{{endpoint}}/v1/{api}", body) == 6
+
+
+@pytest.mark.parametrize("server", [{"OTEL_SDK_DISABLED": "true"}], indirect=True)
+def test_mlflow_gateway_books_nothing_with_opentelemetry_turned_off(six):
+    assert six(CHAT, GPT) == 6
