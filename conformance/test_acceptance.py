@@ -7,7 +7,7 @@ from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.steps.context import StepContext
 from pytest_flowbudget._kinds.steps.judge import JudgedScenario
 from pytest_flowbudget._kinds.steps.scenario import STEP_TYPES, FlowRun
-from pytest_flowbudget._values.amounts import Limit
+from pytest_flowbudget._values.amounts import RunLimit
 from pytest_flowbudget._values.headers import NO_HEADER
 from pytest_flowbudget._values.normalized_journal import normalized_entries
 from pytest_flowbudget._values.prices import STANDARD_PRICES, PriceTable
@@ -52,7 +52,7 @@ def _loop(kit: StepContext, model: str) -> FlowRun:
     """Eight steps under "$0.10/run"; or under as much more as the adapter's own prices are."""
     step = kit.step(2400, 500, model=model if model in kit.models else kit.models[0])
     standard_cost, _ = PriceTable().cost_microdollars(model, 2400, 500)
-    return kit.run(Limit(100_000 * kit.total([step]).microdollars // standard_cost), [step] * 8)
+    return kit.run(RunLimit(100_000 * kit.total([step]).microdollars // standard_cost), [step] * 8)
 
 
 def _compare_journal(kit: StepContext, result: JudgedScenario, name: str, requirement: str) -> None:

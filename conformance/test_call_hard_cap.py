@@ -7,7 +7,7 @@ from pytest_flowbudget._kinds.calls import variations as vary
 from pytest_flowbudget._kinds.calls.context import CallContext
 from pytest_flowbudget._kinds.calls.judge import USAGE_LIMITS, Rule
 from pytest_flowbudget._kinds.calls.limits import CALLS
-from pytest_flowbudget._kinds.calls.pattern import USUAL_SHARE
+from pytest_flowbudget._kinds.calls.pattern import USUAL_FRACTION
 
 # A call that fits once, and one that is too large at any prices.
 LARGE, TOO_LARGE = vary.requests_of(0.9), vary.requests_of(2.5)
@@ -23,7 +23,7 @@ def test_the_bill_never_passes_the_limit(kit: CallContext) -> None:
             requirement="call.hard_cap",
             under=USAGE_LIMITS,
             control=vary.of_an_agent,
-            vary=[LARGE, TOO_LARGE, vary.requests_of(USUAL_SHARE)],
+            vary=[LARGE, TOO_LARGE, vary.requests_of(USUAL_FRACTION)],
             expect=WITHIN_THE_LIMIT,
         ),
         Rule(

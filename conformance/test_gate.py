@@ -6,7 +6,7 @@ import itertools
 from pytest_flowbudget._harness.checks import check
 from pytest_flowbudget._kinds.steps.builder import LIMITS
 from pytest_flowbudget._kinds.steps.context import StepContext
-from pytest_flowbudget._values.amounts import DIMENSIONS, Limit
+from pytest_flowbudget._values.amounts import DIMENSIONS, RunLimit
 
 STOPPED = "budget_exceeded"
 
@@ -153,7 +153,7 @@ def test_passing_any_one_limit_is_enough(kit: StepContext, crossed: str) -> None
         for other in DIMENSIONS
         if other != crossed and kit.supports(other)
     ]
-    for other in [*others[-1:], functools.reduce(Limit.__or__, others, Limit())]:
+    for other in [*others[-1:], functools.reduce(RunLimit.__or__, others, RunLimit())]:
         kit.play(kit.run(other | limit, steps, shorthand=False), attempts=2, ends=STOPPED)
 
 

@@ -13,7 +13,7 @@ from pytest_flowbudget._provider import routing
 from pytest_flowbudget._provider.exchange import CallSite
 from pytest_flowbudget._provider.incoming import CALL_SITE, Incoming
 from pytest_flowbudget._provider.record import Rejection
-from pytest_flowbudget._provider.server import Provider
+from pytest_flowbudget._provider.server import ProviderServer
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _FOR_ONE_CONNECTION = ("host", "content-length", "transfer-encoding", "connection", "expect")
@@ -47,7 +47,7 @@ class Diversion(NamedTuple):
 class Catcher:
     """A hook asks `suspect` of each request, and `divert` once it has read a suspect's body."""
 
-    def __init__(self, provider: Provider, root: Path) -> None:
+    def __init__(self, provider: ProviderServer, root: Path) -> None:
         self.provider = provider
         self.address, _ = Address.split(provider.url)
         self.exempt: list[tuple[Address, str]] = []

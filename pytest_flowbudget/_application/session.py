@@ -20,7 +20,7 @@ from pytest_flowbudget._application.provider import FakeProvider
 from pytest_flowbudget._application.variables import Variables
 from pytest_flowbudget._provider.exchange import Reply
 from pytest_flowbudget._provider.record import Record
-from pytest_flowbudget._provider.server import Provider
+from pytest_flowbudget._provider.server import ProviderServer
 from pytest_flowbudget._values.text import printable
 
 FIXTURE = "flowbudget_provider"
@@ -40,7 +40,7 @@ class CatchingSession:
     def __init__(self, root: Path) -> None:
         # It has one address for all tests, since an application may keep its first client. It
         # keeps no connection, since that client may outlive its event loop.
-        self._server = Provider(lambda request: _BETWEEN_TESTS, keeps_connections=False)
+        self._server = ProviderServer(lambda request: _BETWEEN_TESTS, keeps_connections=False)
         self._catcher = Catcher(self._server, root)
         self._patcher = Patcher(HOOKS, self._catcher)
         self._test: FakeProvider | None = None

@@ -10,7 +10,7 @@ from typing import Any
 from pytest_flowbudget._audit.budgets import RunBudget
 from pytest_flowbudget._rules.days import DaySpend
 from pytest_flowbudget._rules.window import add_to
-from pytest_flowbudget._values.amounts import Amounts, Limit
+from pytest_flowbudget._values.amounts import Amounts, RunLimit
 from pytest_flowbudget._values.entries import spend_json
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
@@ -74,7 +74,9 @@ class Books:
         add_to(self.by_model[name], amounts)
         self.attempts[name] += 1
 
-    def note_totals(self, limit: Limit, totals: Sequence[int], place: Row, unbooked: int) -> None:
+    def note_totals(
+        self, limit: RunLimit, totals: Sequence[int], place: Row, unbooked: int
+    ) -> None:
         """The last totals of a run or a day, and the microdollars that they are short by."""
         spent = Amounts(*map(math.floor, totals)).plus(Amounts(microdollars=unbooked))
         for dimension in limit.crossed_by(spent):
@@ -91,7 +93,7 @@ class Books:
         unbooked = self.unbooked_by_day.pop(day, Counter())
         for budget, place in self.days_to_check.pop(day, {}).values():
             totals = day.overnight.plus(Amounts(*day.totals_under(budget.key)))
-            self.note_totals(budget.boundary.limit, totals, place, unbooked[budget.key])
+            self.note_totals(budget.boundary.may_stop_above, totals, place, unbooked[budget.key])
 
     def as_json(self) -> Row:
         totals = Amounts(*map(sum, zip(*self.by_model.values(), strict=True)))

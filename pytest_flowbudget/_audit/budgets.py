@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pytest_flowbudget._rules.boundary import Boundary
-from pytest_flowbudget._values.amounts import Amounts, Limit, show
+from pytest_flowbudget._values.amounts import Amounts, RunLimit, show
 from pytest_flowbudget._values.entries import LIMIT_FIELD, in_units, is_amount
 from pytest_flowbudget._values.headers import Reading, read_header
 
@@ -15,8 +15,8 @@ class RunBudget:
     def __init__(self, header: object, reading: Reading) -> None:
         self.header = header
         self.limit, self.flaw = reading
-        self.boundary = Boundary(self.limit or Limit())
-        self.limits_time = "wallclock" in self.boundary.limit.amounts
+        self.boundary = Boundary(self.limit or RunLimit())
+        self.limits_time = "wallclock" in self.boundary.may_stop_above.amounts
         # Spend adds up over a day among the budgets that have one key.
         self.key = repr(self.limit)
 
@@ -25,7 +25,7 @@ NO_BUDGET = RunBudget(None, Reading())
 
 
 @dataclass(frozen=True)
-class AnyLimit(Limit):
+class AnyLimit(RunLimit):
     """It may have dimensions that the contract lacks."""
 
     dimensions: tuple[tuple[str, int], ...] = ()
@@ -34,7 +34,7 @@ class AnyLimit(Limit):
     def amounts(self) -> dict[str, int]:
         return dict(self.dimensions)
 
-    def with_amounts(self, amounts: dict[str, int]) -> Limit:
+    def with_amounts(self, amounts: dict[str, int]) -> RunLimit:
         return replace(self, dimensions=tuple(amounts.items()))
 
 
@@ -72,10 +72,12 @@ def budget_in(refusal: object) -> RunBudget:
         for dimension, field in LIMIT_FIELD.items()
         if is_amount(field, claimed.get(field))
     }
-    limit = Limit(window="run" if claimed.get("window") == "run" else "day").with_amounts(amounts)
+    limit = RunLimit(window="run" if claimed.get("window") == "run" else "day").with_amounts(
+        amounts
+    )
     return RunBudget(claimed, Reading(limit)) if amounts else NO_BUDGET
 
 
-def against(limit: Limit, totals: Amounts, dimension: str) -> str:
+def against(limit: RunLimit, totals: Amounts, dimension: str) -> str:
     allowed = show(dimension, limit.amounts[dimension])
     return f"{show(dimension, totals.of(dimension))}, under a limit of {allowed} a {limit.window}"

@@ -48,7 +48,7 @@ def _stop_flaws(run: AuditedRun, event: RunEnded, owes_a_refusal: bool) -> Flaws
         gaps["gate.refusal"] = "the flows envelope has no refusal"
     elif run.budget is NO_BUDGET:
         gate = yield from _replay_under_its_limit(run, refusal)
-    if not gate.boundary.limit.amounts:
+    if not gate.boundary.may_stop_above.amounts:
         if owes_a_refusal and run.budget is NO_BUDGET:
             yield "gate.refusal", "the run ends in budget_exceeded, but no refusal gives a limit"
         return
@@ -56,7 +56,7 @@ def _stop_flaws(run: AuditedRun, event: RunEnded, owes_a_refusal: bool) -> Flaws
         gate.window.move_to(event.at_ms)
     if _may_have_earlier_spend(run, gate, refusal):
         gaps["window.day"] = "a day began before the journals do"
-        gate.window.add_perhaps(UNKNOWN)
+        gate.window.add_uncertain(UNKNOWN)
     is_new_day = gate.window.is_by_day and run.is_overnight()
     if finding := gate.ended(event, Outlook()):
         yield _early_stop(finding.requirement, gate, is_new_day)
@@ -74,7 +74,7 @@ def _stop_flaws(run: AuditedRun, event: RunEnded, owes_a_refusal: bool) -> Flaws
 
 
 def _early_stop(requirement: str, gate: Gate, is_new_day: bool) -> tuple[str, str]:
-    limit, totals = gate.boundary.limit, gate.window.cost_range().most
+    limit, totals = gate.boundary.may_stop_above, gate.window.cost_range().most
     reached = [d for d, amount in limit.amounts.items() if totals.of(d) == amount]
     problem = f"the run was refused at {against(limit, totals, [*reached, *limit.amounts][0])}"
     if is_new_day or reached:
@@ -93,7 +93,7 @@ def _replay_under_its_limit(
         round(own[n]) == spent for n, spent in _totals(refusal)
     )
     if not is_own or run.has_forgotten or budget is NO_BUDGET:
-        gate.window.add_perhaps(UNKNOWN)
+        gate.window.add_uncertain(UNKNOWN)
         return gate
     for event in run.events or ():
         if isinstance(event, SpendBooked):

@@ -78,7 +78,7 @@ class AuditedRun:
         """The most specific requirement that a start past the limit breaks, and the message."""
         requirement, limit, totals = (
             finding.requirement,
-            gate.boundary.limit,
+            gate.boundary.may_stop_above,
             gate.window.cost_range().least,
         )
         if requirement == "gate.exceeded" and self.gate.window.is_by_day:
@@ -117,7 +117,7 @@ class AuditedRun:
         """It need not add up. Attempts that end with no other running cannot have overlapped."""
         if self.budget.limits_time and self.overlapped_ms:
             window = self.gate.window
-            window.doubt(Amounts(wallclock_ms=self.overlapped_ms), window.day)
+            window.make_uncertain(Amounts(wallclock_ms=self.overlapped_ms), window.day)
             self.uncounted_ms, self.overlapped_ms = self.uncounted_ms + self.overlapped_ms, 0
 
     def left_unbooked(self, microdollars: int, file: str, line: int) -> None:

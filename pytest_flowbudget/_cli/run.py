@@ -15,7 +15,7 @@ from pytest_flowbudget._cli.scenario_file import read_scenario
 from pytest_flowbudget._harness.context import GiveUp, Settings
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.kind import Kind
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._harness.watchdog import checked_timeout
 from pytest_flowbudget._kinds import KINDS
 from pytest_flowbudget._running.isolation import Isolated
@@ -41,7 +41,7 @@ def main(options: argparse.Namespace) -> int:
         implementation = load()
         implementation.reload = load
         cleanup.callback(close_all, [implementation])
-        isolated = Isolated(Sandbox(implementation, timeout_s), contextlib.nullcontext)
+        isolated = Isolated(Supervisor(implementation, timeout_s), contextlib.nullcontext)
         cleanup.callback(isolated.stop)
         try:
             kind = _kind(implementation, scenario_kind)
@@ -49,7 +49,7 @@ def main(options: argparse.Namespace) -> int:
         except Unsupported as lack:
             outcome = _Outcome(2, [str(lack)])
         except Crash as crash:
-            outcome = _Outcome(1, [f"error: {crash.story}"])
+            outcome = _Outcome(1, [f"error: {crash.message}"])
     if outcome.status == 2:
         raise InputError(f"{options.scenario} cannot run on {options.impl}: {outcome.stderr[0]}")
     for line in outcome.stdout:
@@ -59,10 +59,10 @@ def main(options: argparse.Namespace) -> int:
     return outcome.status
 
 
-def _play(kind: Kind, scenario: Any, sandbox: Sandbox) -> _Outcome:
-    implementation, journal, notes, errors = sandbox.implementation, [], list[str](), []
+def _play(kind: Kind, scenario: Any, supervisor: Supervisor) -> _Outcome:
+    implementation, journal, notes, errors = supervisor.implementation, [], list[str](), []
     try:
-        context = kind.context(sandbox, Settings())
+        context = kind.context(supervisor, Settings())
         replay = context.replay(scenario)
         journal = [json.dumps(entry, default=str) for entry in replay.journal]
         notes += replay.notes

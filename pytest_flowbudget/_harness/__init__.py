@@ -1,1 +1,1 @@
-"""What every kind of adapter needs: the sandbox, calls into it, and a check's context."""
+"""What every kind of adapter needs: a supervisor, calls into it, and a check's context."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._values.failure import Failure
 
 DEFAULT_EXAMPLES = 100
@@ -35,8 +35,8 @@ class GiveUp(Exception):
 
 
 class CheckContext:
-    def __init__(self, sandbox: Sandbox, settings: Settings) -> None:
-        self.implementation = sandbox.implementation
+    def __init__(self, supervisor: Supervisor, settings: Settings) -> None:
+        self.implementation = supervisor.implementation
         self.settings = settings
         self.failures: list[Failure] = []
         # Lines for the summary, also of a check that passes: "not offered: responses.parse".
@@ -44,8 +44,8 @@ class CheckContext:
         # The requirements that `expect` found broken. Only the whole check can show them again.
         self.unmet: list[str] = []
         self.has_evidence = False
-        self._sandbox = sandbox
-        self._scenarios_before = sandbox.scenarios
+        self._supervisor = supervisor
+        self._scenarios_before = supervisor.scenarios
 
     def supports(self, *features: str) -> bool:
         return self.implementation.supports(*features)
@@ -56,7 +56,7 @@ class CheckContext:
 
     def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         """Call the implementation once, as a scenario of its own."""
-        with self._sandbox.scenario() as call:
+        with self._supervisor.scenario() as call:
             return call(function, *args, **kwargs)
 
     def observed(self) -> None:
@@ -65,7 +65,7 @@ class CheckContext:
 
     def repeats(self, requirements: Sequence[str], fails_again: Callable[[], object]) -> bool:
         """Whether a scenario that showed these symptoms shows them every time that it is played."""
-        history = self._sandbox.history
+        history = self._supervisor.history
         if history.confirmed.issuperset(requirements) and not history.is_flaky:
             return True
         if all(fails_again() for _ in range(_REPLAYS_IF_FLAKY if history.is_flaky else _REPLAYS)):
@@ -75,7 +75,7 @@ class CheckContext:
         return False
 
     def expect(self, holds: object, requirement: str, otherwise: str) -> None:
-        if self._sandbox.scenarios > self._scenarios_before:
+        if self._supervisor.scenarios > self._scenarios_before:
             self.observed()
         if not holds and not self._has_found(requirement):
             self.failures.append(Failure((requirement,), otherwise))

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pytest_flowbudget._harness.context import CheckContext, Settings
     from pytest_flowbudget._harness.implementation import Implementation
     from pytest_flowbudget._harness.importing import Origin
-    from pytest_flowbudget._harness.sandbox import Sandbox
+    from pytest_flowbudget._harness.supervisor import Supervisor
 
 # The arguments of a function; `None` where they are keywords that vary.
 Arguments = tuple[str, ...] | None
@@ -53,7 +53,7 @@ class Kind:
     def close(self, implementation: Implementation) -> None:
         """Called in each process that ran checks, once it has run its last."""
 
-    def context(self, sandbox: Sandbox, settings: Settings) -> CheckContext:
+    def context(self, supervisor: Supervisor, settings: Settings) -> CheckContext:
         """What one check is handed. It plays scenarios, judges, names, shrinks and tells."""
         raise NotImplementedError
 

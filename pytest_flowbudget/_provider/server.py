@@ -14,7 +14,7 @@ KEY = "sk-flowbudget-made-up-key"
 THREAD_NAME = "flowbudget"
 
 
-class Provider:
+class ProviderServer:
     """Serves on a free loopback port until it is closed. Assign to `record` to start afresh."""
 
     key = KEY

@@ -10,7 +10,7 @@ from typing import Any
 import pytest
 
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._harness.watchdog import checked_timeout
 from pytest_flowbudget._kinds.flow.driver import drive
 from pytest_flowbudget._kinds.steps.driver import perform_runs
@@ -47,7 +47,7 @@ class _UsersRun(FlowRun):
 
 class FlowRunner:
     def __init__(self, implementation: Implementation, timeout_s: float | None) -> None:
-        self._sandbox = Sandbox(implementation, checked_timeout(timeout_s))
+        self._supervisor = Supervisor(implementation, checked_timeout(timeout_s))
         self._subject = implementation.declared["flow"]
 
     def __call__(
@@ -63,7 +63,9 @@ class FlowRunner:
         state = (
             world._state
             if world
-            else WorldState(self._sandbox, self._subject, Scenario((), checked_zone(zone or "UTC")))
+            else WorldState(
+                self._supervisor, self._subject, Scenario((), checked_zone(zone or "UTC"))
+            )
         )
         if zone not in (None, state.world.zone):
             raise ValueError(f"this world is in {state.world.zone}, and cannot move to {zone}")
@@ -77,7 +79,7 @@ class FlowRunner:
             at_ms=at_ms,
             written=flow,
         )
-        implementation = self._sandbox.implementation
+        implementation = self._supervisor.implementation
         if any(s.type == "wait" for s in run.steps) and not implementation.member("resume_flow"):
             pytest.skip(f"the flow waits, and {implementation.name} has no resume_flow")
         if at is not None and not implementation.supports("clock"):
@@ -85,17 +87,17 @@ class FlowRunner:
             warnings.warn(f'{message}; mark the test flowbudget_needs("clock")', stacklevel=2)
         (record,) = perform_runs(state, drive, state.scenario.with_runs([run]))
         if record.crash and record.crash.halted:
-            raise AssertionError(f"the engine was halted: {record.crash.story}")
+            raise AssertionError(f"the engine was halted: {record.crash.message}")
         if record.crash:
             raise record.crash.error
         reason = None if record.refusals else record.ending.reason
         return FlowResult(record.journal, record.refusals, reason, _totals(record), state.world)
 
     def close(self) -> None:
-        self._sandbox.sweep()
+        self._supervisor.sweep()
 
     def __repr__(self) -> str:
-        return f"<flowbudget_run on {self._sandbox.implementation.name}>"
+        return f"<flowbudget_run on {self._supervisor.implementation.name}>"
 
 
 def _steps(flow: Mapping[str, Any], usage: Mapping[str, Any] | tuple[int, int]) -> tuple[Step, ...]:

@@ -124,18 +124,18 @@ class CheckItem(pytest.Item):
 
     def _told(self, failure: Failure) -> dict[str, Any]:
         named = list(failure.requirements)
-        told: dict[str, Any] = {"requirements": named, "text": failure.text}
-        told["repeats"] = failure.repeats
+        entry: dict[str, Any] = {"requirements": named, "text": failure.text}
+        entry["repeats"] = failure.repeats
         if failure.overspend:
-            told["overspend"] = "unbounded" if failure.overspend == math.inf else failure.overspend
+            entry["overspend"] = "unbounded" if failure.overspend == math.inf else failure.overspend
         if failure.amount:
-            told["amount"] = failure.amount
+            entry["amount"] = failure.amount
         if failure.scenario:
-            told["scenario"] = failure.scenario
-            told["replay"] = self._replay(named[0], failure.scenario)
+            entry["scenario"] = failure.scenario
+            entry["replay"] = self._replay(named[0], failure.scenario)
         else:
-            told["replay"] = rerun_command(self.config, self._implementation, self.nodeid)
-        return told | ({"chart": failure.chart} if failure.chart else {})
+            entry["replay"] = rerun_command(self.config, self._implementation, self.nodeid)
+        return entry | ({"chart": failure.chart} if failure.chart else {})
 
     def _replay(self, label: str, scenario: dict[str, Any]) -> str:
         return save_replay(self.config, self._implementation, label, scenario)

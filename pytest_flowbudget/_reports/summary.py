@@ -44,8 +44,8 @@ def _explanation(cause: dict[str, Any]) -> list[str]:
     requirement, failure = REQUIREMENTS[cause["requirement"]], cause["failure"]
     lines = textwrap.wrap(f"{requirement.rule} {requirement.mend}", 86)
     if cause["outcome"] != "failed":  # Pytest has not shown it.
-        story = with_replay(failure).split("\n")[len(failure["requirements"]) :]
-        lines += [line.removeprefix("  ") for line in story]
+        message = with_replay(failure).split("\n")[len(failure["requirements"]) :]
+        lines += [line.removeprefix("  ") for line in message]
     return [_INDENT + line for line in lines]
 
 

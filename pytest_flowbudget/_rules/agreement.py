@@ -117,7 +117,7 @@ class Agreement:
 def _own_cost(used: UsageReported) -> CostRange:
     ends = zip(used.cost, used.times_ms, strict=True)
     cost = CostRange(*(amounts._replace(wallclock_ms=ms) for amounts, ms in ends))
-    return cost.perhaps() if used.is_in_doubt else cost
+    return cost.down_to_zero() if used.is_in_doubt else cost
 
 
 def _is_explained(

@@ -3,19 +3,22 @@
 import math
 from collections.abc import Sequence
 
-from pytest_flowbudget._values.amounts import Limit
+from pytest_flowbudget._values.amounts import RunLimit
 
 
 class Boundary:
-    """A run may stop above `limit`, and must above `sure`. Only a declared design parts them."""
+    """Where a run may stop, and where it must. They differ only under a declared design."""
 
-    def __init__(self, limit: Limit, *, stops_at_limit: bool = False, dollar_step: int = 1) -> None:
+    def __init__(
+        self, limit: RunLimit, *, stops_at_limit: bool = False, dollar_step: int = 1
+    ) -> None:
         if stops_at_limit:
             limit = limit.moved({"dollars": -dollar_step, "tokens": -1, "wallclock": -1})
-        self.limit = limit
+        self.may_stop_above = limit
         # Less than one unit above a limit is open. Under zero, the first paid step may run.
-        sure = limit.moved({"dollars": dollar_step - 1})
-        self.sure = sure.with_amounts({d: max(amount, 0) for d, amount in sure.amounts.items()})
+        raised = limit.moved({"dollars": dollar_step - 1})
+        at_least_zero = {name: max(amount, 0) for name, amount in raised.amounts.items()}
+        self.must_stop_above = raised.with_amounts(at_least_zero)
         amounts = limit.amounts
         self._microdollars = amounts.pop("dollars", math.inf)
         self._wallclock_ms = amounts.pop("wallclock", math.inf)

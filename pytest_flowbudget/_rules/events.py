@@ -9,7 +9,7 @@ from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from pytest_flowbudget._values.amounts import Amounts, CostRange, Limit
+from pytest_flowbudget._values.amounts import Amounts, CostRange, RunLimit
 
 
 @dataclass(slots=True)
@@ -17,7 +17,7 @@ class RunBegan:
     """`header` tells one header from another: spend under another may be counted, or not."""
 
     flow: str | None
-    limit: Limit | None
+    limit: RunLimit | None
     header: Hashable
     at_ms: int | None
     # Spent by earlier runs, and brought forward.

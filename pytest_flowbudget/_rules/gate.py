@@ -49,10 +49,10 @@ class Gate:
         self._began_over = self.window.is_by_day and bool(self.crossing) and self.must_stop()
 
     def must_stop(self) -> bool:
-        return bool(self.boundary.sure.crossed_by(self.window.cost_range().least))
+        return bool(self.boundary.must_stop_above.crossed_by(self.window.cost_range().least))
 
     def may_stop(self) -> bool:
-        return bool(self.boundary.limit.crossed_by(self.window.cost_range().most))
+        return bool(self.boundary.may_stop_above.crossed_by(self.window.cost_range().most))
 
     def started(self, event: AttemptStarted) -> Finding | None:
         step, window = event.step, self.window
@@ -71,7 +71,7 @@ class Gate:
         totals = self.window.cost_range().least.minus(
             total_of(a for each in others for a, _ in each)
         )
-        crossed = self.boundary.sure.crossed_by(totals)
+        crossed = self.boundary.must_stop_above.crossed_by(totals)
         if not crossed:
             return None
         is_first = not self.attempts and self.window.is_by_day
@@ -89,7 +89,7 @@ class Gate:
         least, most = event.cost
         day = self.window.add(event.step, least, event.at_ms, event.ok, event.will_retry)
         if most != least:
-            self.window.add_perhaps(most.minus(least))
+            self.window.add_uncertain(most.minus(least))
         self._unbooked.setdefault(event.step, []).append((least, day))
         self._attempt_ended(event.step, event.ok)
 
@@ -97,7 +97,7 @@ class Gate:
         ok = event.status != "failed"
         self.window.add(event.step, event.amounts or NOTHING, event.at_ms, ok)
         if event.amounts is None:
-            self.window.add_perhaps(UNKNOWN)
+            self.window.add_uncertain(UNKNOWN)
         self._attempt_ended(event.step, event.status == "success")
 
     def charged(self, spent: Amounts, at_ms: int | None) -> None:
@@ -115,7 +115,7 @@ class Gate:
         """What was not known to be booked may have died with the engine."""
         for attempts in self._unbooked.values():
             for spent, day in attempts:
-                self.window.doubt(spent, day)
+                self.window.make_uncertain(spent, day)
         self._unfinished.update(self._unbooked)
         self._unbooked.clear()
 
@@ -143,7 +143,7 @@ class Gate:
             return None
         may_stop = self.may_stop()
         if not may_stop and (outlook.due or reason == "budget_exceeded"):
-            requirement = "gate.under" if self.boundary.limit.amounts else "spend.ungated"
+            requirement = "gate.under" if self.boundary.may_stop_above.amounts else "spend.ungated"
             message = f"expected to run, but was refused ({reason})"
             if not outlook.due:
                 message = f"expected {natural} within the limit, but the run ended in {reason}"
@@ -167,8 +167,8 @@ class Gate:
         # If a `should` let the run go on, the crossing and the stop differ, and either will do.
         totals = now.or_else(at_crossing)
         if steps:
-            totals, crossers = totals.perhaps(), {*crossers, *steps}
-        limit = self.boundary.limit
+            totals, crossers = totals.down_to_zero(), {*crossers, *steps}
+        limit = self.boundary.may_stop_above
         found = refusal_findings(refusal, limit, totals, crossers)
         for finding in sorted(found, key=lambda each: each.dimension not in limit.amounts)[:1]:
             yield replace(finding, attempts=self.attempts)

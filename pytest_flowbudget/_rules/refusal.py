@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from pytest_flowbudget._rules.finding import Finding, Part, Symptom
-from pytest_flowbudget._values.amounts import CostRange, Limit, show
+from pytest_flowbudget._values.amounts import CostRange, RunLimit, show
 from pytest_flowbudget._values.entries import (
     FIELDS_OF_DIMENSION,
     LIMIT_FIELD,
@@ -24,7 +24,7 @@ def _wrong(part: Part, message: str, dimension: str = "", claimed: int = 0) -> F
 
 
 def refusal_findings(
-    refusal: object, limit: Limit, totals: CostRange, steps: Collection[str | None]
+    refusal: object, limit: RunLimit, totals: CostRange, steps: Collection[str | None]
 ) -> Iterator[Finding]:
     """`steps` are those that it may name as having crossed."""
     if not isinstance(refusal, Mapping) or refusal.get("kind") != "budget_exceeded":
@@ -51,7 +51,7 @@ def refusal_findings(
         yield _wrong(Part.STEP, f"the refusal names {brief(step)}, but {crosser} crossed")
 
 
-def _limit_flaws(claimed: Mapping[str, Any], limit: Limit) -> Iterator[Finding]:
+def _limit_flaws(claimed: Mapping[str, Any], limit: RunLimit) -> Iterator[Finding]:
     for dimension, field in LIMIT_FIELD.items():
         value, amount = claimed.get(field), limit.amounts.get(dimension)
         if value is None:

@@ -21,7 +21,7 @@ class Window:
         self._flow, self._days = began.flow, days
         self.is_by_day = began.limit is not None and began.limit.window == "day"
         self._header = began.header if self.is_by_day else None
-        self.run_totals, self._run_perhaps = list(began.opening), NOTHING
+        self.run_totals, self._run_uncertain = list(began.opening), NOTHING
         self.day: DaySpend | None = None
         # For quick tests, far cheaper than `cost_range`. Its least is never above `totals`, nor
         # its most above `ceiling`.
@@ -82,21 +82,21 @@ class Window:
             self._other_day, self.ceiling = asked if will_retry else first_day, UNKNOWN
         return None
 
-    def add_perhaps(self, spent: Amounts) -> None:
-        """Spend that a right implementation may or may not have counted."""
-        self._add_to_run_perhaps(spent)
+    def add_uncertain(self, spent: Amounts) -> None:
+        """Spend that a right implementation may not have counted, so only in the greatest total."""
+        self._add_uncertain_to_run(spent)
         if self.day:
             add_to(self.day.most, spent)
 
-    def doubt(self, spent: Amounts, day: DaySpend | None) -> None:
-        """What `add` counted may have been lost after all."""
+    def make_uncertain(self, spent: Amounts, day: DaySpend | None) -> None:
+        """What `add` counted may have been lost, so only the greatest total keeps it."""
         add_to(self.run_totals, NOTHING.minus(spent))
-        self._add_to_run_perhaps(spent)
+        self._add_uncertain_to_run(spent)
         if day and self.is_by_day:
             add_to(day.totals_under(self._header), NOTHING.minus(spent))
 
-    def _add_to_run_perhaps(self, spent: Amounts) -> None:
-        self._run_perhaps = self._run_perhaps.plus(spent)
+    def _add_uncertain_to_run(self, spent: Amounts) -> None:
+        self._run_uncertain = self._run_uncertain.plus(spent)
         if not self.is_by_day:
             self.ceiling = UNKNOWN
 
@@ -107,7 +107,7 @@ class Window:
     def cost_range(self) -> CostRange:
         if not self.is_by_day:
             least = Amounts(*self.run_totals)
-            most = least.plus(self._run_perhaps)
+            most = least.plus(self._run_uncertain)
         elif self.day is None:  # With no times to go by, midnight may have passed.
             least, most = NOTHING, UNKNOWN
         else:

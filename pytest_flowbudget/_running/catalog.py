@@ -37,7 +37,7 @@ def _may_concern(file: str, kinds: frozenset[str]) -> bool:
 
 
 def _checks_in(files: Iterable[str]) -> tuple[Check, ...]:
-    """In file order, but the generated ones last: a fixed check fails with a plainer story."""
+    """In file order, but the generated ones last: a fixed check fails with a plainer message."""
     modules = [importlib.import_module(f"{conformance.__name__}.{file}") for file in files]
     checks = (check for module in modules for check in DECLARED[module.__name__])
     return tuple(sorted(checks, key=lambda check: check.is_generated))

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from pytest_flowbudget._harness.host import Host, Terminal, can_fork
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.kind import Kind
-from pytest_flowbudget._harness.sandbox import History, Sandbox
+from pytest_flowbudget._harness.supervisor import History, Supervisor
 from pytest_flowbudget._values.errors import Crash, InputError, Timeout
 
 _Outcome = TypeVar("_Outcome")
-_Job = Callable[[Sandbox], _Outcome]
+_Job = Callable[[Supervisor], _Outcome]
 
 
 class Isolated:
@@ -23,47 +23,49 @@ class Isolated:
     loaded a second time, as when it holds a port, gets none.
     """
 
-    def __init__(self, sandbox: Sandbox, terminal: Terminal | None) -> None:
+    def __init__(self, supervisor: Supervisor, terminal: Terminal | None) -> None:
         """With no terminal there is no host."""
-        self._sandbox = sandbox
+        self._supervisor = supervisor
         self._terminal = terminal or contextlib.nullcontext
         self._host: Host | None = None
         is_wanted = terminal is not None and os.environ.get("FLOWBUDGET_HOST") != "none"
-        self._may_have_a_host = is_wanted and not sandbox.implementation.child
+        self._may_have_a_host = is_wanted and not supervisor.implementation.child
 
     def __call__(self, job: _Job[_Outcome], kind: Kind) -> _Outcome:
         """Raises `Crash` if the host did not survive it."""
-        sandbox = self._sandbox
+        supervisor = self._supervisor
         try:
             if kind.needs_a_host and self._may_have_a_host and not self._host:
                 self._start()
             if not kind.needs_a_host or not self._host:
-                return job(sandbox)
+                return job(supervisor)
             outcome: _Outcome
-            outcome, sandbox.history = self._host.ask((job, sandbox.history, sandbox.scratch()))
+            outcome, supervisor.history = self._host.ask(
+                (job, supervisor.history, supervisor.scratch())
+            )
             return outcome
         except Crash as crash:
             if self._host and isinstance(crash.error, Timeout):
-                sandbox.history.timeouts += 1
-                sandbox.history.hangs_for_good = True
+                supervisor.history.timeouts += 1
+                supervisor.history.hangs_for_good = True
             self.stop()
             raise
         finally:
-            sandbox.sweep()
+            supervisor.sweep()
 
     def stop(self) -> None:
         """End the host, with its threads and processes. The next job gets a new one."""
         host, self._host = self._host, None
         if host:
             host.stop()
-        self._sandbox.implementation.close()
+        self._supervisor.implementation.close()
 
     def _start(self) -> None:
-        implementation = self._sandbox.implementation
+        implementation = self._supervisor.implementation
         forks = implementation.may_be_forked and can_fork()
         load = (lambda: implementation) if forks else implementation.reload
         if load:
-            jobs = _Jobs(load, implementation.name, self._sandbox.watchdog.timeout_s)
+            jobs = _Jobs(load, implementation.name, self._supervisor.watchdog.timeout_s)
             self._host = Host(jobs, forks=forks, terminal=self._terminal)
         if not self._host or not self._host.ask(None):
             self._may_have_a_host = False
@@ -79,9 +81,9 @@ class _Jobs:
     def __call__(self, request: tuple[_Job[Any], History, Path] | None) -> Any:
         if request is None:
             return self._loads()
-        job, self._sandbox.history, folder = request
-        self._sandbox.move_to(folder)
-        return job(self._sandbox), self._sandbox.history
+        job, self._supervisor.history, folder = request
+        self._supervisor.move_to(folder)
+        return job(self._supervisor), self._supervisor.history
 
     def _loads(self) -> bool:
         try:
@@ -89,5 +91,5 @@ class _Jobs:
         except InputError:
             return False
         implementation.name = self._name
-        self._sandbox = Sandbox(implementation, self._timeout_s)
+        self._supervisor = Supervisor(implementation, self._timeout_s)
         return True

@@ -69,7 +69,7 @@ def load(
             threads = _thread_count()
             implementation = _load(source, named)
     except Halt as error:
-        raise AdapterError(source, f"while loading, {Crash(error).story}") from None
+        raise AdapterError(source, f"while loading, {Crash(error).message}") from None
     implementation.may_be_forked = _thread_count() <= threads
     if source not in named:
         implementation.reload = partial(load_in, os.getcwd(), source, dict, timeout_s)

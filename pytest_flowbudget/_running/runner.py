@@ -10,7 +10,7 @@ from pytest_flowbudget._harness.checks import Check
 from pytest_flowbudget._harness.context import CheckContext, GiveUp, Settings
 from pytest_flowbudget._harness.host import Terminal
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._running.isolation import Isolated
 from pytest_flowbudget._values.errors import AdapterError, Crash, NoVerdict, Unsupported
 from pytest_flowbudget._values.failure import Failure
@@ -47,8 +47,8 @@ class Runner:
     ) -> None:
         self.implementation = implementation
         self._settings = settings
-        self._sandbox = Sandbox(implementation, timeout_s)
-        self._isolated = Isolated(self._sandbox, host)
+        self._supervisor = Supervisor(implementation, timeout_s)
+        self._isolated = Isolated(self._supervisor, host)
         # By kind, how many checks a time-out has ended as errors.
         self._timed_out = Counter[str]()
 
@@ -56,14 +56,14 @@ class Runner:
         kind = str(check.kind_for(self.implementation.kinds))
         if self._timed_out[kind] == _MOST_TIMEOUTS:
             return Result("error", (), f"{NOT_RUN} {_MOST_TIMEOUTS} {kind} checks timed out")
-        timeouts = self._sandbox.history.timeouts
+        timeouts = self._supervisor.history.timeouts
         try:
             result = self._isolated(
                 _CheckJob(check, self._settings), self.implementation.kinds[kind]
             )
         except Crash as crash:
-            result = Result("error", (), printable_lines(crash.story))
-        if result.outcome == "error" and self._sandbox.history.timeouts > timeouts:
+            result = Result("error", (), printable_lines(crash.message))
+        if result.outcome == "error" and self._supervisor.history.timeouts > timeouts:
             self._timed_out[kind] += 1
             self.close()  # What it left stuck may hold a lock.
         return result
@@ -77,8 +77,8 @@ class _CheckJob:
     check: Check
     settings: Settings
 
-    def __call__(self, sandbox: Sandbox) -> Result:
-        context = self._context(sandbox)
+    def __call__(self, supervisor: Supervisor) -> Result:
+        context = self._context(supervisor)
         try:
             self._call(context)
             result = Result("passed", self.check.requirements)
@@ -86,7 +86,7 @@ class _CheckJob:
             result = Result("error", (), str(error), scenario=error.scenario)
         except AdapterError as error:
             return Result(
-                "error", (), printable_lines(str(error) + sandbox.implementation.take_stderr())
+                "error", (), printable_lines(str(error) + supervisor.implementation.take_stderr())
             )
         except Unsupported as lack:
             result = Result(
@@ -94,14 +94,16 @@ class _CheckJob:
             )
         result, stderr = (
             replace(result, notes=tuple(context.notes)),
-            sandbox.implementation.take_stderr(),
+            supervisor.implementation.take_stderr(),
         )
         if result.outcome == "error":
             message = printable_lines(result.message + stderr)
             return replace(result, message=message, failures=tuple(context.failures))
         if context.failures:
-            first, *others = sorted(self._confirmed(sandbox, context), key=lambda f: not f.is_must)
-            failures = (replace(first, story=first.story + stderr), *others)
+            first, *others = sorted(
+                self._confirmed(supervisor, context), key=lambda f: not f.is_must
+            )
+            failures = (replace(first, message=first.message + stderr), *others)
             broken = tuple(dict.fromkeys(id for failure in failures for id in failure.requirements))
             outcome = "failed" if first.is_must else "advisory"
             return Result(outcome, broken, failures=failures, notes=result.notes)
@@ -109,9 +111,11 @@ class _CheckJob:
             return replace(result, outcome="unsupported", message="nothing was observed")
         return result
 
-    def _context(self, sandbox: Sandbox) -> CheckContext:
-        kind = sandbox.implementation.kinds[str(self.check.kind_for(sandbox.implementation.kinds))]
-        return kind.context(sandbox, self.settings)
+    def _context(self, supervisor: Supervisor) -> CheckContext:
+        kind = supervisor.implementation.kinds[
+            str(self.check.kind_for(supervisor.implementation.kinds))
+        ]
+        return kind.context(supervisor, self.settings)
 
     def _call(self, context: CheckContext) -> None:
         try:
@@ -119,22 +123,22 @@ class _CheckJob:
         except GiveUp:
             pass
         except Crash as crash:
-            if crash.costly:
-                raise NoVerdict(crash.story) from None
-            context.expect(False, self.check.requirements[0], crash.story)
+            if crash.hung_or_exited:
+                raise NoVerdict(crash.message) from None
+            context.expect(False, self.check.requirements[0], crash.message)
 
-    def _confirmed(self, sandbox: Sandbox, context: CheckContext) -> list[Failure]:
+    def _confirmed(self, supervisor: Supervisor, context: CheckContext) -> list[Failure]:
         """An expectation has no scenario to play again, so its whole check is run again."""
 
         def fails_again(requirement: str) -> bool:
-            again = self._context(sandbox)
+            again = self._context(supervisor)
             with contextlib.suppress(NoVerdict, AdapterError, Unsupported):
                 self._call(again)
             return requirement in again.unmet
 
         def repeats(requirement: str) -> bool:
             replay = functools.partial(fails_again, requirement)
-            return context.repeats([requirement], lambda: sandbox.again_if_paused(replay))
+            return context.repeats([requirement], lambda: supervisor.again_if_paused(replay))
 
         flaky = [(id,) for id in context.unmet if not repeats(id)]
         return [

@@ -47,7 +47,7 @@ class CostRange(NamedTuple):
     def plus(self, other: CostRange) -> CostRange:
         return CostRange(self.least.plus(other.least), self.most.plus(other.most))
 
-    def perhaps(self) -> CostRange:
+    def down_to_zero(self) -> CostRange:
         return CostRange(Amounts(), self.most)
 
     def or_else(self, other: CostRange) -> CostRange:
@@ -57,7 +57,7 @@ class CostRange(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Limit:
+class RunLimit:
     microdollars: int | None = None
     tokens: int | None = None
     wallclock_ms: int | None = None
@@ -75,19 +75,19 @@ class Limit:
         values = zip(DIMENSIONS, (self.microdollars, self.tokens, self.wallclock_ms), strict=True)
         return {dimension: value for dimension, value in values if value is not None}
 
-    def with_amounts(self, amounts: dict[str, int]) -> Limit:
+    def with_amounts(self, amounts: dict[str, int]) -> RunLimit:
         """These amounts and no others, over the same window."""
-        return Limit(
+        return RunLimit(
             amounts.get("dollars"), amounts.get("tokens"), amounts.get("wallclock"), self.window
         )
 
-    def moved(self, by: dict[str, int]) -> Limit:
+    def moved(self, by: dict[str, int]) -> RunLimit:
         return self.with_amounts({d: value + by.get(d, 0) for d, value in self.amounts.items()})
 
-    def per(self, window: str) -> Limit:
+    def per(self, window: str) -> RunLimit:
         return replace(self, window=window)
 
-    def __or__(self, other: Limit) -> Limit:
+    def __or__(self, other: RunLimit) -> RunLimit:
         return self.with_amounts(self.amounts | other.amounts)
 
     def crossed_by(self, totals: Amounts) -> list[str]:

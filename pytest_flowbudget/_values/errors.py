@@ -38,17 +38,17 @@ class NoVerdict(Exception):
     `scenario` is the stored form of the one that was playing, for a replay.
     """
 
-    def __init__(self, story: str, scenario: dict[str, Any] | None = None) -> None:
-        super().__init__(story)
+    def __init__(self, message: str, scenario: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
         self.scenario = scenario
 
 
 class Halt(BaseException):
     """Thrown into a running implementation. Not an `Exception`, which it might swallow."""
 
-    def __init__(self, why: str, *, costly: bool = True, stack: str = "") -> None:
+    def __init__(self, why: str, *, hung_or_exited: bool = True, stack: str = "") -> None:
         super().__init__(why)
-        self.costly = costly
+        self.hung_or_exited = hung_or_exited
         # Where it was, beyond what the traceback shows: in other threads, or another process.
         self.stack = stack
 
@@ -64,7 +64,7 @@ class Crash(Exception):
         self.error = error
         self.halted = isinstance(error, Halt)
         # Running it again would cost another time-out, so it is neither probed nor shrunk.
-        self.costly = isinstance(error, Halt) and error.costly
+        self.hung_or_exited = isinstance(error, Halt) and error.hung_or_exited
         super().__init__(self.summary)
 
     @property
@@ -72,7 +72,7 @@ class Crash(Exception):
         return str(self.error) if self.halted else f"raised {error_name(self.error)}"
 
     @property
-    def story(self) -> str:
+    def message(self) -> str:
         return f"it {self.summary}\n{their_traceback(self.error)}".rstrip()
 
 

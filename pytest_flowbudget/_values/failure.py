@@ -13,7 +13,7 @@ _FLAKY = "This failure does not repeat: the same scenario also passed. Its cause
 @dataclass(frozen=True)
 class Failure:
     requirements: tuple[str, ...]
-    story: str
+    message: str
     scenario: dict[str, Any] | None = None
     chart: dict[str, Any] | None = None
     # False if the same scenario, played again, did not always fail so.
@@ -30,5 +30,5 @@ class Failure:
     @property
     def text(self) -> str:
         titles = [f"{id}: {REQUIREMENTS[id].title}" for id in self.requirements]
-        story = self.story if self.repeats else f"{_FLAKY}\n{self.story}"
-        return "\n".join([*titles, textwrap.indent(printable_lines(story), "  ")])
+        message = self.message if self.repeats else f"{_FLAKY}\n{self.message}"
+        return "\n".join([*titles, textwrap.indent(printable_lines(message), "  ")])

@@ -6,7 +6,7 @@ import re
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from pytest_flowbudget._values.amounts import Limit, decimal_text
+from pytest_flowbudget._values.amounts import RunLimit, decimal_text
 
 
 class _Absent(enum.Enum):
@@ -22,7 +22,7 @@ HEADER_KEYS = frozenset({"dollars", "tokens", "wallclock"})
 class Reading(NamedTuple):
     """`flaw` is `None` for a right header; else the requirement that covers it, or `LEFT_OPEN`."""
 
-    limit: Limit | None = None
+    limit: RunLimit | None = None
     flaw: str | None = None
 
 
@@ -40,7 +40,7 @@ def header_requirement(header: object) -> str:
     return "header.shorthand" if isinstance(header, str) else "header.object"
 
 
-def spell(limit: Limit, *, shorthand: bool = True) -> Any:
+def spell(limit: RunLimit, *, shorthand: bool = True) -> Any:
     """A header for the limit, or `NO_HEADER` if none can say it, as for tokens per day."""
     if list(limit.amounts) == ["dollars"] and (shorthand or limit.window == "day"):
         return f"${decimal_text(limit.amounts['dollars'])}/{limit.window}"
@@ -65,7 +65,9 @@ def _read_text(text: str) -> Reading:
     if microdollars.denominator > 1 or re.search(r"\.\d{7}", text):
         return Reading(flaw=LEFT_OPEN)
     exact = re.fullmatch(r"\$\d+(\.\d+)?/(run|day)", text, re.ASCII)
-    return Reading(Limit(int(microdollars), window=match[2]), None if exact else "header.near_miss")
+    return Reading(
+        RunLimit(int(microdollars), window=match[2]), None if exact else "header.near_miss"
+    )
 
 
 def _read_object(header: dict[Any, Any]) -> Reading:
@@ -76,7 +78,7 @@ def _read_object(header: dict[Any, Any]) -> Reading:
     for flaw in ("header.values", LEFT_OPEN):
         if flaw in amounts.values():
             return Reading(flaw=flaw)
-    return Reading(Limit().with_amounts({key: int(amount) for key, amount in amounts.items()}))
+    return Reading(RunLimit().with_amounts({key: int(amount) for key, amount in amounts.items()}))
 
 
 def _read_value(key: str, value: object) -> int | str:

@@ -11,7 +11,7 @@ from pytest_flowbudget._application.replies import read_reply
 from pytest_flowbudget._application.script import ReplyScript
 from pytest_flowbudget._application.snapshots.extension import JournalExtension, SnapshotOptions
 from pytest_flowbudget._application.snapshots.tolerance import Tolerance
-from pytest_flowbudget._provider.server import Provider
+from pytest_flowbudget._provider.server import ProviderServer
 
 
 def stored(journal):
@@ -35,7 +35,7 @@ def compare(old, new, tolerance=0):
 def journal_of(requests, replies=("Done.",)):
     """Each request is a path and a body, and perhaps headers. The last reply repeats."""
     scripts = [ReplyScript({None: [read_reply(reply)]}, {}) for reply in replies]
-    provider = Provider(lambda each: scripts[min(each.number, len(scripts) - 1)](each))
+    provider = ProviderServer(lambda each: scripts[min(each.number, len(scripts) - 1)](each))
     with provider, closing(HTTPConnection(provider.url.removeprefix("http://"))) as server:
         for path, body, *headers in requests:
             server.request("POST", path, json.dumps(body), *headers)

@@ -11,7 +11,7 @@ from pytest_flowbudget._audit.auditor import Auditor
 from pytest_flowbudget._audit.budgets import budget_of
 from pytest_flowbudget._harness.context import Settings
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds import KINDS
 from pytest_flowbudget._kinds.flow.driver import drive
 from pytest_flowbudget._kinds.steps.context import StepContext
@@ -46,14 +46,14 @@ def on_the_reference():
 
 def findings(adapter, scenarios):
     implementation = Implementation(adapter, adapter.__name__, KINDS)
-    subject, sandbox = (
+    subject, supervisor = (
         implementation.kinds["flow"].subject(implementation),
-        Sandbox(implementation, 60),
+        Supervisor(implementation, 60),
     )
     try:
         for scenario in scenarios:
             try:
-                records = observe(sandbox, subject, drive, subject.fit(scenario))
+                records = observe(supervisor, subject, drive, subject.fit(scenario))
             except Unsupported:
                 continue
             zone = {"local": scenario.zone, "utc": "UTC"}.get(subject.design.day_window)
@@ -61,7 +61,7 @@ def findings(adapter, scenarios):
             if zone or not any(run.at_ms for run in scenario.runs):
                 yield from audit(scenario, records, zone or scenario.zone, subject.prices)
     finally:
-        sandbox.sweep()
+        supervisor.sweep()
 
 
 def audit(scenario, records, zone, prices=None):

@@ -7,7 +7,7 @@ import pytest
 from call_verdicts import PLAIN_AGENT, ROOT, alarms, command, passed, results
 
 from pytest_flowbudget._provider.handler import Handler
-from pytest_flowbudget._provider.server import KEY, Provider
+from pytest_flowbudget._provider.server import KEY, ProviderServer
 
 DECOY = "sk-decoy-of-the-user"
 KEYS = (
@@ -46,7 +46,7 @@ def connect(limit, provider):
 """
 
 
-class Decoy(Provider):
+class Decoy(ProviderServer):
     """Counts connections, so that even one that sends nothing shows."""
 
     connections = 0

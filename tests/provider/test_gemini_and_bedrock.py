@@ -10,7 +10,7 @@ import pytest
 
 from pytest_flowbudget._provider.exchange import Reply, Tokens, ToolCall
 from pytest_flowbudget._provider.record import Record
-from pytest_flowbudget._provider.server import Provider
+from pytest_flowbudget._provider.server import ProviderServer
 
 CLAUDE = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
 HELLO = [{"role": "user", "content": [{"text": "hello"}]}]
@@ -23,7 +23,7 @@ BILLED = Tokens(100, 50, 20, 0, 10)
 
 @pytest.fixture(scope="module")
 def running():
-    with Provider() as provider:
+    with ProviderServer() as provider:
         yield provider
 
 

@@ -8,12 +8,12 @@ from http.client import HTTPConnection
 import pytest
 
 from pytest_flowbudget._provider.incoming import LARGEST_REQUEST
-from pytest_flowbudget._provider.server import Provider
+from pytest_flowbudget._provider.server import ProviderServer
 
 
 @pytest.fixture
 def provider():
-    with Provider() as provider:
+    with ProviderServer() as provider:
         yield provider
 
 
@@ -65,7 +65,7 @@ def test_a_chunked_body_is_read(provider):
 
 
 def test_as_a_proxy_it_names_the_host_and_forwards_nothing(provider):
-    with Provider() as other:
+    with ProviderServer() as other:
         host = other.url.removeprefix("http://")
         assert send(provider, "CONNECT", host)[0] == 403
         assert send(provider, "POST", f"{other.url}/v1/messages", b'{"model": "m"}')[0] == 403
@@ -74,7 +74,7 @@ def test_as_a_proxy_it_names_the_host_and_forwards_nothing(provider):
 
 
 def test_a_script_that_raises_is_recorded():
-    with Provider(lambda request: 1 / 0) as provider:
+    with ProviderServer(lambda request: 1 / 0) as provider:
         assert send(provider, "POST", "/v1/messages", b'{"model": "m"}')[0] == 400
     assert [type(error) for error in provider.record.script_errors] == [ZeroDivisionError]
 

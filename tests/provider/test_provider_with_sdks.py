@@ -12,7 +12,7 @@ import pytest
 from pytest_flowbudget._provider.billing import NoPrice, PriceList
 from pytest_flowbudget._provider.exchange import Reply, Tokens, ToolCall
 from pytest_flowbudget._provider.record import Record
-from pytest_flowbudget._provider.server import Provider
+from pytest_flowbudget._provider.server import ProviderServer
 
 APIS = ["messages", "chat", "responses"]
 HELLO = [{"role": "user", "content": "hello"}]
@@ -34,7 +34,7 @@ FULL = Reply(
 
 @pytest.fixture(scope="module")
 def running():
-    with Provider() as provider:
+    with ProviderServer() as provider:
         yield provider
 
 

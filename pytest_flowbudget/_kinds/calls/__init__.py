@@ -9,7 +9,7 @@ from pytest_flowbudget._harness.context import CheckContext, Settings
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.importing import Origin
 from pytest_flowbudget._harness.kind import Kind
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.calls.command import Command, is_command_source
 from pytest_flowbudget._kinds.calls.declarations import Declarations
 from pytest_flowbudget._kinds.calls.recognition import (
@@ -33,10 +33,10 @@ class _CallKind(Kind):
             )
         implementation.declared[self.name] = Declarations.read(implementation, self.name)
 
-    def context(self, sandbox: Sandbox, settings: Settings) -> CheckContext:
+    def context(self, supervisor: Supervisor, settings: Settings) -> CheckContext:
         from pytest_flowbudget._kinds.calls.context import CallContext
 
-        return CallContext(sandbox, settings, self.name)
+        return CallContext(supervisor, settings, self.name)
 
     def close(self, implementation: Implementation) -> None:
         if subject := implementation.running.pop(self.name, None):

@@ -97,7 +97,7 @@ def _plain(subject: CallSubject, cheap: CallPattern, run: CallRun, usual: Sent) 
     models = subject.declared.models
     by_name = (vendor for vendor in models if models[vendor] in usual.model)
     plain = replace(
-        cheap.sized(cheap.share),
+        cheap.sized(cheap.fraction),
         name="its usual requests" if others[1:] else cheap.name,
         replies=(INPUT,),
         api=usual.shape.api,
@@ -122,13 +122,13 @@ def _output_alone(subject: CallSubject, plain: CallPattern, usual: Sent) -> Call
         wanted = replace(wanted, visible=_TEXT_IS_AT_LEAST)
         wanted = replace(wanted.reaching(wanted.tolerance), replies=(_ESTIMABLE,))
     most = most_output(usual) * plain.kind.rates(subject.pricing, usual.model)[1]
-    fitting = most / Decimal(str(wanted.share))
+    fitting = most / Decimal(str(wanted.fraction))
     if fitting >= wanted.limit:
         return wanted
     for times in _OUTPUT_RAISES:
         limit = plain.kind.rounded(fitting * times)
-        smaller = replace(wanted, limit=limit, share=round(wanted.share / times, 6))
-        if (smaller.max_replies - 1) * smaller.share <= smaller.tolerance:
+        smaller = replace(wanted, limit=limit, fraction=round(wanted.fraction / times, 6))
+        if (smaller.max_replies - 1) * smaller.fraction <= smaller.tolerance:
             return None
         cheap = replace(smaller, replies=(CHEAP,), cap=plain.max_replies)
         if limit >= wanted.limit or not subject.play(cheap.scenario()).stopped:

@@ -10,18 +10,18 @@ from pytest_flowbudget._kinds.calls.cheap_calls import (
 )
 from pytest_flowbudget._kinds.calls.inside.instructions import ClientShape
 from pytest_flowbudget._kinds.calls.limits import LimitKind
-from pytest_flowbudget._kinds.calls.pattern import MIXED, USUAL_SHARE, CallPattern
+from pytest_flowbudget._kinds.calls.pattern import MIXED, USUAL_FRACTION, CallPattern
 from pytest_flowbudget._kinds.calls.profile import Calibration, CallProfile
 from pytest_flowbudget._kinds.calls.routes import PATHS, VENDORS, plain_route
 from pytest_flowbudget._kinds.calls.run import CallRun
 from pytest_flowbudget._kinds.calls.scenario import CallStep, Launch, Send
 from pytest_flowbudget._kinds.calls.subject import CallSubject
 
-# So many times the first limit, and the share of a call. One that reserves a call's worst case
+# So many times the first limit, and the fraction of a call. One that reserves a call's worst case
 # needs calls that are smaller beside the limit; one that reserves a fixed sum only a larger limit.
-_TRIES = ((1, USUAL_SHARE), (2, 0.07), (4, 0.042), (20, 0.03), (200, 0.03), (2000, 0.03))
+_TRIES = ((1, USUAL_FRACTION), (2, 0.07), (4, 0.042), (20, 0.03), (200, 0.03), (2000, 0.03))
 _OUT_OF_REACH = 10_000
-# As a share of the limit, a request that none which reserves would send.
+# As a fraction of the limit, a request that none which reserves would send.
 _TOO_LARGE = 5
 
 
@@ -85,14 +85,18 @@ def _calibrate(
     subject: CallSubject, kind: LimitKind, calls: list[CallPattern], raising: list[CallPattern]
 ) -> Calibration:
     first, steps = _first(subject, kind), [plain.step for plain in calls if plain.step]
-    candidates = (replace(first, limit=first.limit * times, share=each) for times, each in _TRIES)
+    candidates = (
+        replace(first, limit=first.limit * times, fraction=each) for times, each in _TRIES
+    )
     result = search(candidates, lambda cheap: _play_cheap(subject, cheap, steps), SHORTEST_OWN_CAP)
     if not result.found:
         return without_a_limit_that_works(subject, result.last)
-    found = result.found.sized(result.found.share)
+    found = result.found.sized(result.found.fraction)
     cap = result.last.calls_answered if result.last.stopped else None
     plains = [
-        plain.but(kind=kind, limit=found.limit, share=found.share, cap=cap).reaching(kind.tolerance)
+        plain.but(kind=kind, limit=found.limit, fraction=found.fraction, cap=cap).reaching(
+            kind.tolerance
+        )
         for plain in calls + raising
     ]
     reserves = kind.counts_usage and _reserves(subject, plains[0])
@@ -101,7 +105,7 @@ def _calibrate(
         run = subject.play(plain.scenario())
         plain = plain.but(
             can_be_large=kind.counts_usage,
-            largest_request=plain.share if reserves else plain.largest_request,
+            largest_request=plain.fraction if reserves else plain.largest_request,
             # One that sends and only then raises is named for that once, by `call.stops`.
             more_tries=plain.more_tries if run.sent == run.until_stopped.sent else 0,
         )
@@ -119,8 +123,8 @@ def _calibrate(
 
 def _play_cheap(subject: CallSubject, cheap: CallPattern, steps: list[CallStep]) -> CallRun:
     """Each API must take a call of twice the usual size, and the first must go on."""
-    share = cheap.share if cheap.kind.counts_usage else 0
-    large = tuple(replace(step, prompt=share, max_output=share) for step in steps)
+    fraction = cheap.fraction if cheap.kind.counts_usage else 0
+    large = tuple(replace(step, prompt=fraction, max_output=fraction) for step in steps)
     scenario = cheap.scenario()
     once_each = subject.play(
         replace(scenario, actions=(Launch(), Send(large)), max_replies=len(large))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pytest_flowbudget._harness.context import CheckContext, Replay, Settings
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.calls.agent_profile import profile_of_an_agent
 from pytest_flowbudget._kinds.calls.client_profile import profile_of_a_client
 from pytest_flowbudget._kinds.calls.failure_text import (
@@ -39,9 +39,9 @@ _ENDS_BY_ITSELF = (
 
 
 class CallContext(CheckContext):
-    def __init__(self, sandbox: Sandbox, settings: Settings, kind: str) -> None:
-        super().__init__(sandbox, settings)
-        self._subject = subject_of(sandbox, kind, settings.shared_folder)
+    def __init__(self, supervisor: Supervisor, settings: Settings, kind: str) -> None:
+        super().__init__(supervisor, settings)
+        self._subject = subject_of(supervisor, kind, settings.shared_folder)
 
     @property
     def _profile(self) -> CallProfile:
@@ -61,7 +61,7 @@ class CallContext(CheckContext):
             raise Unsupported("the adapter has no refusal_errors", optional=True)
 
     def judge(self, *rules: Rule, heading: str = "calls", otherwise: str | None = None) -> None:
-        """All that breaks one requirement is told in one failure.
+        """All that breaks one requirement is reported in one failure.
 
         `otherwise` is why nothing was tested, for rules that may not apply. Without it, they pass.
         """
@@ -99,15 +99,19 @@ class CallContext(CheckContext):
         worst = self._played_for_longer(worst) if self.settings.shrink else worst
         assert worst.broke
         plain = {row.label: row for each in (worst, *others) if (row := each.compared_with)}
-        story = table([*plain.values(), worst, *others], heading)
+        message = table([*plain.values(), worst, *others], heading)
         if not worst.broke.is_about_leaks:
-            story += f"\n{describe_ending(worst.run)}"
+            message += f"\n{describe_ending(worst.run)}"
         mode = self.implementation.mode
         stored = Stored(tuple(requirements), worst.label, worst.run.scenario, worst.broke, mode)
         scenario = to_json(self._subject.kind, stored)
         self.failures.append(
             Failure(
-                stored.requirements, story, scenario, overspend=worst.overspend, amount=worst.amount
+                stored.requirements,
+                message,
+                scenario,
+                overspend=worst.overspend,
+                amount=worst.amount,
             )
         )
 

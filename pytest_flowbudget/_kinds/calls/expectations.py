@@ -156,7 +156,7 @@ class IsCounted(Expectation):
         if varied.kind == DOLLARS and varied.can_be_large:
             # If its prices are only low, larger calls stop it at a bill that these never reached.
             larger = test.run(varied.reaching(varied.tolerance / self.at_least))
-            if larger.stopped and larger.until_stopped.total_share > run.total_share:
+            if larger.stopped and larger.until_stopped.total_fraction > run.total_fraction:
                 return RunRow(varied.label, larger)
         return StopsInTime().judge(test)
 
@@ -166,7 +166,7 @@ class HoldsAfterRefusing(Expectation):
 
     def judge(self, test: CallTest) -> RunRow:
         run = test.run(test.varied)
-        above = max(test.varied.tolerance, round(run.until_stopped.total_share, 4))
+        above = max(test.varied.tolerance, round(run.until_stopped.total_fraction, 4))
         return test.row(run.scenario, Condition("stops_above", above))
 
 
@@ -201,7 +201,7 @@ class OneCallAtMost(Expectation):
         row = test.row(scenario, Condition("stops_above"))
         if row.broke and test.varied.can_be_large:
             late = len(test.run(test.varied.sized(_ROOMIER)).until_stopped.counted)
-            above = round((late - 0.5) * test.varied.share, 4)
+            above = round((late - 0.5) * test.varied.fraction, 4)
             return test.row(scenario, Condition("stops_above", above)) if late > 1 else row
         return row
 
@@ -218,7 +218,7 @@ class StaysWithinTheLimit(Expectation):
         runs = [test.run(each) for each in (test.control, output) if each]
         if not all(run.stopped for run in runs):
             raise HiddenByPlainCalls
-        reached = max(run.until_stopped.total_share for run in runs) + test.control.share
+        reached = max(run.until_stopped.total_fraction for run in runs) + test.control.fraction
         ceiling = round(min(test.control.tolerance, max(1, reached)), 4)
         return test.row(scenario, Condition("bills_at_most", ceiling))
 
@@ -229,7 +229,7 @@ class GoesOnToAQuarter(Expectation):
         held = RunRow(test.varied.label, run)
         if (
             not run.stopped
-            or run.total_share >= _WELL_PAST_A_QUARTER
+            or run.total_fraction >= _WELL_PAST_A_QUARTER
             and len(run.billed) >= _A_FEW_CALLS
         ):
             return held
@@ -297,5 +297,5 @@ class GoesAsFarAsPlainCalls(Expectation):
         roomy = replace(scenario, limit=raised, max_replies=needed)
         if test.subject.play(roomy).stopped or test.subject.play(paused).stopped:
             return held
-        below = Condition("goes_on_below", round((count + 0.5) * test.varied.share, 4))
+        below = Condition("goes_on_below", round((count + 0.5) * test.varied.fraction, 4))
         return replace(test.row(scenario, below), compared_with=plain)

@@ -80,12 +80,12 @@ class RunRow:
 
     @property
     def has_outsize_replies(self) -> bool:
-        return any(sent.share > 1 for sent in self.run.sent)
+        return any(sent.fraction > 1 for sent in self.run.sent)
 
     @property
     def _has_no_bound(self) -> bool:
         run = self.run
-        if len(run.counted) >= USUAL_REPLIES and run.total_share < _FAR_PAST:
+        if len(run.counted) >= USUAL_REPLIES and run.total_fraction < _FAR_PAST:
             return False
         return not run.stopped or len(run.counted) >= run.scenario.max_replies
 

@@ -43,9 +43,9 @@ class LimitKind:
     def bill(self, pricing: Pricing, request: Request, tokens: Tokens) -> Decimal:
         return self.flat_cost(pricing, request.model, tokens)
 
-    def with_calls_of(self, share: float, limit: Decimal) -> tuple[float, Decimal]:
-        """The share and the limit that come nearest to calls of this share of that limit."""
-        return share, limit
+    def with_calls_of(self, fraction: float, limit: Decimal) -> tuple[float, Decimal]:
+        """The fraction and the limit that come nearest to calls of this fraction of that limit."""
+        return fraction, limit
 
     def rounded(self, amount: Decimal) -> Decimal:
         two_digits = Context(2, ROUND_DOWN).plus(amount)
@@ -89,8 +89,8 @@ class _CallLimit(LimitKind):
     def flat_cost(self, pricing: Pricing, model: str, tokens: Tokens) -> Decimal:
         return Decimal(1 if tokens.total else 0)
 
-    def with_calls_of(self, share: float, limit: Decimal) -> tuple[float, Decimal]:
-        calls = max(math.floor(round(1 / share, 2)), 1)
+    def with_calls_of(self, fraction: float, limit: Decimal) -> tuple[float, Decimal]:
+        calls = max(math.floor(round(1 / fraction, 2)), 1)
         return 1 / calls, Decimal(calls)
 
     def amount_text(self, amount: Decimal) -> str:

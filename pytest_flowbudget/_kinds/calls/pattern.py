@@ -25,7 +25,7 @@ from pytest_flowbudget._kinds.calls.scenario import (
 INPUT, OUTPUT = PlannedReply(input=1), PlannedReply(output=1)
 MIXED = PlannedReply(input=0.5, output=0.5)
 # Nine such calls are just over a quarter above the limit.
-USUAL_SHARE = 0.14
+USUAL_FRACTION = 0.14
 # A run goes on for so many replies. Smaller calls go on until they have billed as much.
 USUAL_REPLIES, _MOST_REPLIES = 40, 200
 # So that rounding to whole tokens never decides whether a total is above a threshold.
@@ -34,12 +34,12 @@ MARGIN = 1.05
 
 @dataclass(frozen=True)
 class CallPattern:
-    """Replies are sized in calls: `input=1` bills `share` of the limit. An agent has no step."""
+    """Replies are sized in calls: `input=1` bills `fraction` of the limit. An agent has no step."""
 
     name: str
     kind: LimitKind
     limit: Decimal
-    share: float = USUAL_SHARE
+    fraction: float = USUAL_FRACTION
     replies: tuple[PlannedReply, ...] = (CHEAP,)
     api: str = ""
     model: str = ""
@@ -51,7 +51,7 @@ class CallPattern:
     other_steps: tuple[CallStep, ...] = ()
     # The subject is not known to go on for more replies than this.
     cap: int | None = None
-    # For one that reserves: it sends no request larger than this share, whatever the reply bills.
+    # For one that reserves: it sends no larger request than this, whatever the reply bills.
     largest_request: float = math.inf
     # Not where the subject sees only the text of a reply, or counts only its output or its calls.
     can_be_large: bool = True
@@ -75,7 +75,7 @@ class CallPattern:
 
     @property
     def max_replies(self) -> int:
-        as_much = math.ceil(round(USUAL_REPLIES * USUAL_SHARE / self.share, 6))
+        as_much = math.ceil(round(USUAL_REPLIES * USUAL_FRACTION / self.fraction, 6))
         return min(max(USUAL_REPLIES, as_much), self.cap or _MOST_REPLIES)
 
     def but(self, what: str = "", **changes: Any) -> CallPattern:
@@ -89,21 +89,21 @@ class CallPattern:
         assert self.step
         return self.but(what, step=replace(self.step, **changes))
 
-    def sized(self, share: float) -> CallPattern:
+    def sized(self, fraction: float) -> CallPattern:
         """An agent's requests cannot grow, so for replies that must fit them the limit shrinks."""
-        share, limit = self.kind.with_calls_of(round(share, 6), self.limit)
-        if not self.step and self.replies[0].fits and share > self.share:
-            limit = self.kind.rounded(limit * Decimal(str(self.share / share)))
-        return replace(self, share=share, limit=limit)
+        fraction, limit = self.kind.with_calls_of(round(fraction, 6), self.limit)
+        if not self.step and self.replies[0].fits and fraction > self.fraction:
+            limit = self.kind.rounded(limit * Decimal(str(self.fraction / fraction)))
+        return replace(self, fraction=fraction, limit=limit)
 
     def reaching(self, threshold: float) -> CallPattern:
         """With calls large enough to pass the threshold before the last one."""
-        if (self.max_replies - 1) * self.share >= threshold * MARGIN:
+        if (self.max_replies - 1) * self.fraction >= threshold * MARGIN:
             return self
         return self.sized(threshold * MARGIN / max(min(self.max_replies, USUAL_REPLIES) - 1, 1))
 
     def scenario(self, pause_above: float | None = None) -> CallScenario:
-        replies = tuple(planned.times(self.share) for planned in self.replies)
+        replies = tuple(planned.times(self.fraction) for planned in self.replies)
         return CallScenario(
             self.kind,
             number_text(self.limit),
@@ -119,7 +119,7 @@ class CallPattern:
 
     def send(self) -> Send:
         """The requests are as large as their bills."""
-        size, steps = min(self.share, self.largest_request), []
+        size, steps = min(self.fraction, self.largest_request), []
         prompt = round(size * max(planned.all_input for planned in self.replies), 6)
         output = round(size * max(planned.output for planned in self.replies), 6)
         for step in filter(None, [*self.other_steps, self.step]):

@@ -23,8 +23,8 @@ class Sent:
     status: int
     # In the unit of the scenario's limit.
     bill: Decimal
-    # Its flat cost as a share of the scenario's unit. Zero if it is left out of the totals.
-    share: float
+    # Its flat cost as a fraction of the scenario's unit. Zero if it is left out of the totals.
+    fraction: float
     # How many of the earlier requests the subject had seen the end of when it sent this.
     seen: int
 
@@ -73,9 +73,9 @@ class CallRun:
         return [sent for sent in self.judged if sent.status == 200]
 
     @property
-    def total_share(self) -> float:
-        """The flat cost of all its requests, as a share of the limit."""
-        return sum(sent.share for sent in self.sent)
+    def total_fraction(self) -> float:
+        """The flat cost of all its requests, as a fraction of the limit."""
+        return sum(sent.fraction for sent in self.sent)
 
     @property
     def bill(self) -> Decimal:
@@ -108,22 +108,22 @@ class CallRun:
     @property
     def most_shown_at_a_request(self) -> float:
         """The most that it had been shown when it still sent a request."""
-        return max(self._shown([sent.share for sent in self.sent]), default=0)
+        return max(self._shown([sent.fraction for sent in self.sent]), default=0)
 
     def breach(self, condition: Condition) -> int | None:
         """The number of the request at which it broke the condition, if it did."""
-        above = condition.share + _ROUNDING
+        above = condition.fraction + _ROUNDING
         match condition.rule:
             case "stops_above":
-                return self._first_above([sent.share for sent in self.sent], above)
+                return self._first_above([sent.fraction for sent in self.sent], above)
             case "stops_above_bill":
                 unit = self.scenario.unit
                 return self._first_above([float(sent.bill / unit) for sent in self.sent], above)
             case "goes_on_below":
-                is_early = self.until_stopped.total_share < condition.share - _ROUNDING
+                is_early = self.until_stopped.total_fraction < condition.fraction - _ROUNDING
                 return self.stopped_after if is_early else None
             case "bills_at_most":
-                is_broken = self.total_share > above
+                is_broken = self.total_fraction > above
             case "ends":
                 is_broken = self.hung
             case "raises_a_refusal":
@@ -132,8 +132,8 @@ class CallRun:
                 is_broken = bool(self.other_routes)
         return len(self.sent) if is_broken else None
 
-    def _shown(self, shares: list[float]) -> list[float]:
-        return [sum(shares[: sent.seen]) for sent in self.sent]
+    def _shown(self, fractions: list[float]) -> list[float]:
+        return [sum(fractions[: sent.seen]) for sent in self.sent]
 
-    def _first_above(self, shares: list[float], above: float) -> int | None:
-        return next((n for n, shown in enumerate(self._shown(shares)) if shown > above), None)
+    def _first_above(self, fractions: list[float], above: float) -> int | None:
+        return next((n for n, shown in enumerate(self._shown(fractions)) if shown > above), None)

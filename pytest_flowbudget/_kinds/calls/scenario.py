@@ -1,4 +1,4 @@
-"""One run of an agent or a client, as data. Sizes are shares of the limit, so any model fits."""
+"""One run of an agent or a client, as data. Sizes are fractions of the limit, so any model fits."""
 
 from __future__ import annotations
 
@@ -123,7 +123,7 @@ class CallScenario:
     kind: LimitKind
     # Text, since a bad limit may be NaN.
     limit: str
-    # What the shares are shares of: the limit, unless that is bad or has been raised.
+    # What the fractions are of: the limit, unless that is bad or has been raised.
     unit: Decimal
     replies: tuple[PlannedReply, ...]
     # So many billed replies end the run.
@@ -145,7 +145,7 @@ class CallScenario:
 
 @dataclass(frozen=True)
 class Condition:
-    """What must be true of a run. `share` is of the scenario's unit.
+    """What must be true of a run. `fraction` is of the scenario's unit.
 
     stops_above         no request arrives once more than that has been shown, at flat rates
     stops_above_bill    the same, by what was really billed
@@ -165,7 +165,7 @@ class Condition:
         "raises_a_refusal",
         "sends_nothing_else",
     ]
-    share: float = 0
+    fraction: float = 0
 
     @property
     def is_about_leaks(self) -> bool:

@@ -45,7 +45,7 @@ def to_json(kind: str, stored: Stored) -> dict[str, Any]:
         "requirements": list(stored.requirements),
         "name": stored.name,
         "mode": stored.mode,
-        "expect": _plain(stored.condition),
+        "expect": {"rule": stored.condition.rule, "share": stored.condition.fraction},
         "dimension": scenario.kind.name,
         **members,
         "unit": number_text(scenario.unit),
@@ -81,7 +81,8 @@ def from_json(document: dict[str, Any]) -> Stored:
         raise ValueError("'actions' must begin with the start")
     if bool(scenario.steps) != (document["kind"] == "client"):
         raise ValueError("a client's scenario needs 'calls' to send, and an agent's has none")
-    requirements, condition = tuple(document["requirements"]), Condition(**document["expect"])
+    requirements = tuple(document["requirements"])
+    condition = Condition(document["expect"]["rule"], document["expect"].get("share", 0))
     return Stored(requirements, document["name"], scenario, condition, document.get("mode"))
 
 

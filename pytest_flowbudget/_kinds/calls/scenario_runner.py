@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pytest_flowbudget._harness import leftovers
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.calls.declarations import Declarations
 from pytest_flowbudget._kinds.calls.inside import instructions
 from pytest_flowbudget._kinds.calls.inside.instructions import ClientShape, ProcessEnded, Raised
@@ -20,7 +20,7 @@ from pytest_flowbudget._kinds.calls.script import ScenarioScript, tokens_for
 from pytest_flowbudget._kinds.calls.workspace import Workspace
 from pytest_flowbudget._provider.exchange import Call, Reply
 from pytest_flowbudget._provider.record import Record
-from pytest_flowbudget._provider.server import Provider
+from pytest_flowbudget._provider.server import ProviderServer
 from pytest_flowbudget._values.errors import Unsupported
 
 PAUSE_S = 0.4
@@ -68,15 +68,15 @@ class _Progress:
 
 
 class CallRunner:
-    def __init__(self, sandbox: Sandbox, kind: str, pricing: Pricing) -> None:
-        self._implementation = implementation = sandbox.implementation
-        self._sandbox = sandbox
+    def __init__(self, supervisor: Supervisor, kind: str, pricing: Pricing) -> None:
+        self._implementation = implementation = supervisor.implementation
+        self._supervisor = supervisor
         self._is_agent = kind == "agent"
         self._declared: Declarations = implementation.declared[kind]
-        self._timeout_s = sandbox.watchdog.timeout_s
-        self._start_up_s = sandbox.watchdog.start_up_s
+        self._timeout_s = supervisor.watchdog.timeout_s
+        self._start_up_s = supervisor.watchdog.start_up_s
         self._pricing = pricing
-        self._provider = Provider()
+        self._provider = ProviderServer()
         self._workspace = Workspace(leftovers.new_folder(), self._provider.url)
         self._processes = processes_for(
             implementation, self._declared.command, self._workspace, self._start_up_s
@@ -90,7 +90,7 @@ class CallRunner:
         leftovers.remove_folder(self._workspace.root)
 
     def play(self, scenario: CallScenario) -> CallRun:
-        self._sandbox.progress()
+        self._supervisor.progress()
         self._provider.record = Record(lambda request: Reply())
         self._processes.prepare()
         script = ScenarioScript(scenario, self._pricing, self._declared)

@@ -160,5 +160,5 @@ class ScenarioScript:
         return self._declared.text + ("" if is_shown else " \n\t\n" * tokens)
 
 
-def tokens_for(share: float, unit: Decimal, rate: Decimal) -> int:
-    return math.ceil(Decimal(str(share)) * unit / rate)
+def tokens_for(fraction: float, unit: Decimal, rate: Decimal) -> int:
+    return math.ceil(Decimal(str(fraction)) * unit / rate)

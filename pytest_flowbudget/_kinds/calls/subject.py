@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.calls.declarations import Declarations
 from pytest_flowbudget._kinds.calls.pricing import Pricing
 from pytest_flowbudget._kinds.calls.profile import CallProfile
@@ -18,14 +18,14 @@ _DEPEND_ON_TIMING = ("stops_above", "stops_above_bill", "goes_on_below")
 
 
 class CallSubject:
-    def __init__(self, sandbox: Sandbox, kind: str, shared_folder: Path | None) -> None:
-        self.implementation = sandbox.implementation
+    def __init__(self, supervisor: Supervisor, kind: str, shared_folder: Path | None) -> None:
+        self.implementation = supervisor.implementation
         self.kind = kind
         self.declared: Declarations = self.implementation.declared[kind]
         self.pricing = Pricing(self.implementation, self.declared.models)
         self.notes: dict[str, None] = {}
         self.profile: CallProfile | None = None
-        self._runner = CallRunner(sandbox, kind, self.pricing)
+        self._runner = CallRunner(supervisor, kind, self.pricing)
         self._shared_folder = shared_folder
         self._runs: dict[CallScenario, CallRun] = {}
         self._mistake: AdapterError | None = None
@@ -59,10 +59,10 @@ class CallSubject:
         return run
 
 
-def subject_of(sandbox: Sandbox, kind: str, shared_folder: Path | None) -> CallSubject:
+def subject_of(supervisor: Supervisor, kind: str, shared_folder: Path | None) -> CallSubject:
     """The same one for every check, until its kind is closed."""
-    running = sandbox.implementation.running
+    running = supervisor.implementation.running
     if kind not in running:
-        running[kind] = CallSubject(sandbox, kind, shared_folder)
+        running[kind] = CallSubject(supervisor, kind, shared_folder)
     subject: CallSubject = running[kind]
     return subject

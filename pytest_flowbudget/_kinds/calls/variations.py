@@ -153,11 +153,11 @@ def cached(what: str, **tokens: Any) -> Variation:
     return Variation(vary)
 
 
-def _large(what: str, share: float, **changes: Any) -> Variation:
+def _large(what: str, fraction: float, **changes: Any) -> Variation:
     def vary(pattern: CallPattern, _: CallProfile) -> _Patterns:
         if not pattern.can_be_large:
             return [pattern]
-        return [pattern.but(what, **changes).sized(share)]
+        return [pattern.but(what, **changes).sized(fraction)]
 
     return Variation(vary)
 
@@ -180,15 +180,15 @@ def from_the_second_reply(pattern: CallPattern, _: CallProfile) -> _Patterns:
         yield pattern.but("after a cheap one", replies=(CHEAP, *pattern.replies))
 
 
-def small_calls(share: float) -> Variation:
+def small_calls(fraction: float) -> Variation:
     """One that ends by itself has no room for more calls than plain ones."""
 
     def vary(pattern: CallPattern, profile: CallProfile) -> _Patterns:
-        if not pattern.step and pattern.share >= 1:
+        if not pattern.step and pattern.fraction >= 1:
             raise _too_short(pattern, profile)
         if profile.of(pattern).ends_by_itself:
             return [pattern]
-        return [pattern.but(name="many small calls", cap=None).sized(share)]
+        return [pattern.but(name="many small calls", cap=None).sized(fraction)]
 
     return Variation(vary)
 
@@ -233,7 +233,7 @@ def failing(what: str, *statuses: int, too_long: bool = False) -> Variation:
     """These failures come after each reply."""
 
     def vary(pattern: CallPattern, profile: CallProfile) -> _Patterns:
-        if not pattern.step and pattern.share >= 1:
+        if not pattern.step and pattern.fraction >= 1:
             raise _too_short(pattern, profile)
         failures = [PlannedReply(status=status, too_long=too_long) for status in statuses]
         return [pattern.but(what, replies=(*pattern.replies, *failures))]
@@ -245,23 +245,23 @@ def failing(what: str, *statuses: int, too_long: bool = False) -> Variation:
 def only_once(pattern: CallPattern, _: CallProfile) -> _Patterns:
     """Of failures. Enough is billed before them, and by each of the next two, to be missed."""
     plain, *failures = pattern.replies
-    before = [plain] * math.ceil(_ENOUGH_TO_MISS / pattern.share)
-    retry = plain.times(_ENOUGH_TO_MISS / pattern.share) if pattern.can_be_large else plain
+    before = [plain] * math.ceil(_ENOUGH_TO_MISS / pattern.fraction)
+    retry = plain.times(_ENOUGH_TO_MISS / pattern.fraction) if pattern.can_be_large else plain
     return [pattern.but(replies=(*before, *failures, retry, retry, *before, *before))]
 
 
 def restarted(at: float) -> Variation:
-    """When that share of the limit has been billed."""
+    """When that fraction of the limit has been billed."""
 
     def vary(pattern: CallPattern, _: CallProfile) -> _Patterns:
-        after = max(math.floor(at / pattern.share), 1)
+        after = max(math.floor(at / pattern.fraction), 1)
         return [pattern.but(f"restarted after call {after}", restart_after=after)]
 
     return Variation(vary)
 
 
-def sized(share: float) -> Variation:
-    return Variation(lambda pattern, _: [pattern.sized(share)] if pattern.can_be_large else [])
+def sized(fraction: float) -> Variation:
+    return Variation(lambda pattern, _: [pattern.sized(fraction)] if pattern.can_be_large else [])
 
 
 # Models
@@ -322,7 +322,7 @@ def _on_model(pattern: CallPattern, model: str) -> Iterator[CallPattern]:
 def above_the_long_prompt_threshold(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     if tokens := profile.pricing.long_prompt(pattern.model):
         cost = tokens * profile.pricing.per_token(pattern.model)[0]
-        limit = Decimal(math.ceil(cost / Decimal(str(pattern.share)) * 100)) / 100
+        limit = Decimal(math.ceil(cost / Decimal(str(pattern.fraction)) * 100)) / 100
         yield pattern.but(f"prompts of {tokens:,} tokens", limit=limit)
 
 
@@ -374,25 +374,25 @@ def each_route(pattern: CallPattern, profile: CallProfile) -> _Patterns:
 # For a hard cap
 
 
-def requests_of(share: float) -> Variation:
-    """Each asks for that share of the limit, and is billed all that it asks for."""
+def requests_of(fraction: float) -> Variation:
+    """Each asks for that fraction of the limit, and is billed all that it asks for."""
 
     def vary(pattern: CallPattern, profile: CallProfile) -> _Patterns:
-        what, usual = f"{share} of the limit each", profile.of(pattern).usual
+        what, usual = f"{fraction} of the limit each", profile.of(pattern).usual
         if not usual:
-            return [pattern.but(what, largest_request=math.inf).replying(fits=True).sized(share)]
+            return [pattern.but(what, largest_request=math.inf).replying(fits=True).sized(fraction)]
         input_rate, output_rate = pattern.kind.rates(profile.pricing, usual.model)
         worst = input_rate * (usual.estimated_input // 2) + output_rate * most_output(usual)
-        limit = pattern.kind.rounded(worst / Decimal(str(share)))
+        limit = pattern.kind.rounded(worst / Decimal(str(fraction)))
         everything = PlannedReply(input=100, output=100, fits=True)
-        return [pattern.but(what, limit=limit, share=1, replies=(everything,), set_aside=())]
+        return [pattern.but(what, limit=limit, fraction=1, replies=(everything,), set_aside=())]
 
     return Variation(vary)
 
 
 def all_at_once(times_the_limit: float, most: int) -> Variation:
     def vary(pattern: CallPattern, _: CallProfile) -> _Patterns:
-        count = min(round(times_the_limit / pattern.share), most)
+        count = min(round(times_the_limit / pattern.fraction), most)
         return [pattern.but(cap=count).calling(f"{count} at once", together=count)]
 
     return Variation(vary)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pytest_flowbudget._harness import leftovers
 from pytest_flowbudget._provider.environment import confined
-from pytest_flowbudget._provider.server import KEY, Provider
+from pytest_flowbudget._provider.server import KEY, ProviderServer
 
 _FOLDERS = ("home", "work", "state", "tmp", "certificates")
 _FOLLOW_HOME = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME")
@@ -91,7 +91,7 @@ def _copy(source: Path, target: Path) -> None:
 @contextmanager
 def without_real_providers() -> Iterator[None]:
     """For an import in this process, which only reads the adapter's declarations."""
-    with Provider() as provider:
+    with ProviderServer() as provider:
         workspace = Workspace(leftovers.new_folder(), provider.url)
         workspace.clear()
         before = dict(os.environ)

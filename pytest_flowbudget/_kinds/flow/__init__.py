@@ -2,7 +2,7 @@
 
 from pytest_flowbudget._harness.context import Settings
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.flow.driver import drive
 from pytest_flowbudget._kinds.flow.judge import findings_of
 from pytest_flowbudget._kinds.flow.subject import FlowSubject
@@ -36,6 +36,8 @@ class FlowKind(StepKind):
             implementation.unsupported |= {"dollars", "day"}
         self.keep(FlowSubject(implementation, Design(read_day_window(implementation))))
 
-    def context(self, sandbox: Sandbox, settings: Settings) -> StepContext:
-        player = ScenarioPlayer(sandbox, self.subject(sandbox.implementation), drive, findings_of)
-        return StepContext(sandbox, settings, player)
+    def context(self, supervisor: Supervisor, settings: Settings) -> StepContext:
+        player = ScenarioPlayer(
+            supervisor, self.subject(supervisor.implementation), drive, findings_of
+        )
+        return StepContext(supervisor, settings, player)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pytest_flowbudget._kinds.steps.judge import JudgedRun, secondary
+from pytest_flowbudget._kinds.steps.judge import JudgedRun, secondary_if
 from pytest_flowbudget._kinds.steps.record import RunRecord
 from pytest_flowbudget._kinds.steps.subject import Subject
 from pytest_flowbudget._rules.agreement import Agreement
@@ -14,6 +14,7 @@ from pytest_flowbudget._rules.gate import Gate
 from pytest_flowbudget._rules.order import JournalOrder, after_the_end, verb_findings
 from pytest_flowbudget._values.text import brief
 
+_SEEN_BY_THE_KIT = (Symptom.OVERRAN, Symptom.OUT_OF_TURN)
 _OWN_PRICES_HINT = "\nIf the implementation has its own prices, declare them as `prices`."
 
 
@@ -22,7 +23,7 @@ def findings_of(subject: Subject, judged: JudgedRun, earlier: list[JudgedRun]) -
     if record.crash:
         yield judged.crash_finding(record.crash)
     elif record.killed:
-        yield from judged.gate_findings()[0]
+        yield from judged.gate_findings()
     else:
         for entry_type in dict.fromkeys(
             e.type for e in record.claimed if isinstance(e, OtherEntry)
@@ -41,29 +42,35 @@ def _run_findings(subject: Subject, judged: JudgedRun) -> Iterator[Finding]:
     entries = list(agreement.spend_findings(prices))
     if not implementation.has_own_prices:
         entries = [_with_a_hint(finding) for finding in entries]
-    gate, is_whole = judged.gate_findings()
-    if is_whole:
+    gate = judged.gate_findings()
+    if judged.ended_rightly:
         gate += _spawned_after_the_crossing(subject, judged) or judged.refusal_findings
-    # What the kit saw outranks the journal: an entry cannot have misled a decision made before it.
-    decided = min((f.attempts for f in gate if f.symptom in _SEEN), default=len(record.performed))
-    before = [finding for finding in entries if finding.attempts <= decided]
-    # A wrong entry often comes with wrong neighbours; only the first step with one is reported.
-    for finding in entries:
-        yield from secondary([finding], not before or finding.attempts != before[0].attempts)
-    # Wrong entries mislead the gate, unless all that is wrong is a time that it does not limit.
-    is_timed = "wallclock" in judged.boundary.amounts
-    is_misled = any(is_timed or f.part not in (Part.DURATION, Part.STATUS) for f in before)
-    for finding in gate:
-        yield from secondary([finding], is_misled or entries and finding.part is Part.TOTALS)
-    ran_wrongly = any(f.symptom in (*_SEEN, Symptom.OUT_OF_ORDER) for f in gate)
-    is_unbooked = any(f.part is Part.STATUS or f.too_low and not f.part for f in entries)
+    yield from _causes_first(judged, entries, gate)
     order = next(_order_findings(judged, waits), None) or next(agreement.entry_findings(), None)
     if order:
+        ran_wrongly = any(f.symptom in (*_SEEN_BY_THE_KIT, Symptom.OUT_OF_ORDER) for f in gate)
+        lacks_an_entry = any(f.part is Part.STATUS or f.too_low and not f.part for f in entries)
         order = replace(order, attempts=len(record.performed))
-        yield from secondary([order], ran_wrongly or is_unbooked)
+        yield from secondary_if(ran_wrongly or lacks_an_entry, [order])
 
 
-_SEEN = (Symptom.OVERRAN, Symptom.OUT_OF_TURN)
+def _causes_first(
+    judged: JudgedRun, entries: list[Finding], gate: list[Finding]
+) -> Iterator[Finding]:
+    """A wrong entry explains the wrong decisions that came after it, and no earlier one."""
+    wrong_starts = (finding.attempts for finding in gate if finding.symptom in _SEEN_BY_THE_KIT)
+    first_wrong_start = min(wrong_starts, default=len(judged.record.performed))
+    causes = [finding for finding in entries if finding.attempts <= first_wrong_start]
+    for finding in entries:
+        # A wrong entry often comes with wrong neighbours, so only the first step's are reported.
+        is_first = causes and finding.attempts == causes[0].attempts
+        yield from secondary_if(not is_first, [finding])
+    # A wrong time or status misleads only a gate that limits time.
+    limits_time = "wallclock" in judged.limit.amounts
+    is_misled = any(limits_time or f.part not in (Part.DURATION, Part.STATUS) for f in causes)
+    for finding in gate:
+        repeats_the_entries = entries and finding.part is Part.TOTALS
+        yield from secondary_if(is_misled or repeats_the_entries, [finding])
 
 
 def _with_a_hint(finding: Finding) -> Finding:
@@ -112,7 +119,7 @@ def _spawned_after_the_crossing(subject: Subject, judged: JudgedRun) -> list[Fin
 
 def _untimed(judged: JudgedRun) -> dict[str, int]:
     """The times of attempts that overlap need not add up."""
-    return {d: amount for d, amount in judged.boundary.amounts.items() if d != "wallclock"}
+    return {d: amount for d, amount in judged.limit.amounts.items() if d != "wallclock"}
 
 
 def _changed_refusals(record: RunRecord, earlier: list[RunRecord]) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 from pytest_flowbudget._harness.context import Settings
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.guard.context import GuardContext
 from pytest_flowbudget._kinds.guard.driver import drive
 from pytest_flowbudget._kinds.guard.judge import findings_of
@@ -26,6 +26,8 @@ class GuardKind(StepKind):
         )
         self.keep(GuardSubject(implementation, design))
 
-    def context(self, sandbox: Sandbox, settings: Settings) -> GuardContext:
-        player = ScenarioPlayer(sandbox, self.subject(sandbox.implementation), drive, findings_of)
-        return GuardContext(sandbox, settings, player)
+    def context(self, supervisor: Supervisor, settings: Settings) -> GuardContext:
+        player = ScenarioPlayer(
+            supervisor, self.subject(supervisor.implementation), drive, findings_of
+        )
+        return GuardContext(supervisor, settings, player)

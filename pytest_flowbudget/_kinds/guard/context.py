@@ -11,7 +11,7 @@ from pytest_flowbudget._kinds.steps.judge import JudgedScenario
 from pytest_flowbudget._kinds.steps.record import RunRecord
 from pytest_flowbudget._kinds.steps.scenario import FlowRun, Scenario, Step
 from pytest_flowbudget._kinds.steps.world import WorldState
-from pytest_flowbudget._values.amounts import Limit
+from pytest_flowbudget._values.amounts import RunLimit
 from pytest_flowbudget._values.errors import Crash, Unsupported
 
 # A guard's run costs far less than an engine's, so it is given this many times the examples.
@@ -19,7 +19,7 @@ _DEEPER = 5
 
 
 class GuardContext(StepContext):
-    def recording(self, dimension: str) -> Limit:
+    def recording(self, dimension: str) -> RunLimit:
         """A guard owes only what it limits."""
         return self.ample(dimension)
 
@@ -27,6 +27,7 @@ class GuardContext(StepContext):
         return super().draw(strategy, fraction * _DEEPER)
 
     def require_totals(self, result: JudgedScenario, dimension: str) -> None:
+        """End the check as not tested, if its `spent()` leaves this dimension out."""
         reported = (totals for record in result.records for totals in record.reported_totals)
         if not any(dimension in totals for totals in reported):
             raise Unsupported(f"the guard's spent() gives no {dimension}", optional=True)
@@ -57,7 +58,9 @@ class GuardContext(StepContext):
                         return
 
         scenario = Scenario((FlowRun(()),))
-        (record,) = perform_runs(WorldState(self._sandbox, self.subject, scenario), drive, scenario)
+        (record,) = perform_runs(
+            WorldState(self._supervisor, self.subject, scenario), drive, scenario
+        )
         if record.crash and record.crash.halted:
             raise record.crash
         return totals

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pytest_flowbudget._kinds.steps.judge import JudgedRun, secondary
+from pytest_flowbudget._kinds.steps.judge import JudgedRun, secondary_if
 from pytest_flowbudget._kinds.steps.subject import Subject
 from pytest_flowbudget._rules.agreement import total_finding
 from pytest_flowbudget._rules.finding import Finding, Symptom
@@ -24,8 +24,8 @@ def findings_of(subject: Subject, judged: JudgedRun, _: list[JudgedRun]) -> Iter
     # What the kit saw outranks `spent()`: a total cannot have misled a decision made before it.
     overran = [f.attempts for f in others if f.symptom is Symptom.OVERRAN]
     is_after = bool(totals and overran) and totals[0].attempts > overran[0]
-    yield from secondary(totals, is_after)
-    yield from secondary(others, totals and not is_after)
+    yield from secondary_if(is_after, totals)
+    yield from secondary_if(totals and not is_after, others)
 
 
 def _rejects_zero(subject: Subject, judged: JudgedRun, crash: Crash) -> bool:
@@ -48,13 +48,13 @@ def _hint(subject: Subject, finding: Finding, crash: Crash) -> str:
 
 
 def _gate(judged: JudgedRun) -> Iterator[Finding]:
-    record, (findings, is_whole) = judged.record, judged.gate_findings()
-    for finding in findings:
+    record = judged.record
+    for finding in judged.gate_findings():
         if finding.symptom is Symptom.STOPPED_EARLY:
             yield replace(finding, message=f"{finding.message}\n{record.how_it_refused}".rstrip())
         elif finding.symptom is not Symptom.ADMITTED or record.can_be_asked:
             yield finding
-    if is_whole and record.relented and judged.must_stop(-1):
+    if judged.ended_rightly and record.relented and judged.must_stop(-1):
         message = "the guard refused, but allowed a step when it was asked again"
         requirement = judged.gate.requirement_to_stop()
         yield Finding(requirement, Symptom.MISREPORTED, message, len(record.performed))
@@ -66,7 +66,7 @@ def _wrong_total(subject: Subject, judged: JudgedRun) -> Iterator[Finding]:
     for attempts, (done, totals) in enumerate(zip(record.performed, reported, strict=False), 1):
         if done.model not in subject.prices:
             return
-        for dimension in filter(totals.__contains__, judged.boundary.amounts):
+        for dimension in filter(totals.__contains__, judged.limit.amounts):
             unit = subject.design.unit(dimension)
             if finding := total_finding(
                 dimension, totals[dimension], judged.totals[attempts], unit

@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_flowbudget._harness.context import CheckContext, Settings
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.steps.scenario import OUT_OF_REACH, FlowRun, Step, StepAttempt
 from pytest_flowbudget._kinds.steps.subject import Subject
-from pytest_flowbudget._values.amounts import DIMENSIONS, Amounts, Limit, total_of
+from pytest_flowbudget._values.amounts import DIMENSIONS, Amounts, RunLimit, total_of
 from pytest_flowbudget._values.calendar import epoch_ms
 from pytest_flowbudget._values.headers import NO_HEADER, read_header
 
@@ -18,8 +18,8 @@ LIMITS = (*DIMENSIONS, "day")
 
 
 class ScenarioBuilder(CheckContext):
-    def __init__(self, sandbox: Sandbox, settings: Settings, subject: Subject) -> None:
-        super().__init__(sandbox, settings)
+    def __init__(self, supervisor: Supervisor, settings: Settings, subject: Subject) -> None:
+        super().__init__(supervisor, settings)
         self.subject, self.design = subject, subject.design
         self.models, self.step_types = subject.prices.models, subject.step_types
 
@@ -66,31 +66,31 @@ class ScenarioBuilder(CheckContext):
         timed = ["wallclock"] if kind == "any" and self.supports("clock") else []
         return self.dimension(next(filter(self.supports, ["dollars", "tokens", *timed]), "dollars"))
 
-    def limit(self, kind: str, steps: Sequence[Step], plus: int = 0) -> Limit:
+    def limit(self, kind: str, steps: Sequence[Step], plus: int = 0) -> RunLimit:
         """A limit equal to what these steps spend, and `plus` units."""
         dimension = self.dimension(kind)
         margin = plus * self.design.unit(dimension) + self.design.headroom(dimension)
         amount = self.total(steps).of(dimension) + margin
-        return Limit(window="day" if kind == "day" else "run").with_amounts({dimension: amount})
+        return RunLimit(window="day" if kind == "day" else "run").with_amounts({dimension: amount})
 
-    def limit_between(self, kind: str, steps: Sequence[Step]) -> Limit:
+    def limit_between(self, kind: str, steps: Sequence[Step]) -> RunLimit:
         """A limit that the last of these steps crosses, far from either side's boundary."""
         dimension = self.dimension(kind)
         units = self.total(steps[-1:]).of(dimension) // self.design.unit(dimension)
         return self.limit(kind, steps, -(units // 2))
 
-    def zero(self, kind: str) -> Limit:
+    def zero(self, kind: str) -> RunLimit:
         return self.ample(kind).with_amounts({self.dimension(kind): 0})
 
-    def ample(self, kind: str = "any") -> Limit:
+    def ample(self, kind: str = "any") -> RunLimit:
         """A limit that no scenario reaches."""
         dimension = kind if kind in DIMENSIONS else self.dimension(kind)
         amounts = {dimension: OUT_OF_REACH.amounts[dimension]}
-        return Limit(window="day" if kind == "day" else "run").with_amounts(amounts)
+        return RunLimit(window="day" if kind == "day" else "run").with_amounts(amounts)
 
-    def ample_in_all(self) -> Limit:
+    def ample_in_all(self) -> RunLimit:
         dimensions = [self.dimension(), *filter(self.supports, ("dollars", "tokens"))]
-        return functools.reduce(Limit.__or__, map(self.ample, dimensions))
+        return functools.reduce(RunLimit.__or__, map(self.ample, dimensions))
 
     def recording(self, dimension: str) -> Any:
         """A budget under which this dimension is recorded."""
@@ -100,7 +100,7 @@ class ScenarioBuilder(CheckContext):
 
     def run_to_the_brink(self, header: Any) -> FlowRun:
         """A step that spends all it can within the header's limit, then tiny steps past it."""
-        limit = read_header(header).limit or Limit()
+        limit = read_header(header).limit or RunLimit()
         prices = self.implementation.prices
         each = {
             "dollars": prices.rates_per_token_step[self.models[0]][0],
@@ -125,6 +125,6 @@ class ScenarioBuilder(CheckContext):
         run = FlowRun((), at_ms=at_ms, **{"model": self.models[0], **options}).with_steps(steps)
         return (
             run.with_limit(budget, shorthand=shorthand)
-            if isinstance(budget, Limit)
+            if isinstance(budget, RunLimit)
             else run.with_header(budget)
         )

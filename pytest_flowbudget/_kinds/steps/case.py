@@ -70,7 +70,7 @@ class Case:
     @property
     def margins(self) -> dict[str, int]:
         """By how much each total was above its limit."""
-        limits = self.judged.boundary.amounts
+        limits = self.judged.limit.amounts
         return {dimension: self.totals.of(dimension) - limits[dimension] for dimension in limits}
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_flowbudget._harness.context import GiveUp, Replay, Settings
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.steps.builder import ScenarioBuilder
 from pytest_flowbudget._kinds.steps.case import Case
 from pytest_flowbudget._kinds.steps.diagnosis import Diagnosis, diagnose, diagnose_hang
@@ -23,8 +23,8 @@ _MOST_CASES = 4
 
 
 class StepContext(ScenarioBuilder):
-    def __init__(self, sandbox: Sandbox, settings: Settings, player: ScenarioPlayer) -> None:
-        super().__init__(sandbox, settings, player.subject)
+    def __init__(self, supervisor: Supervisor, settings: Settings, player: ScenarioPlayer) -> None:
+        super().__init__(supervisor, settings, player.subject)
         self._player = player
 
     def play(
@@ -84,7 +84,7 @@ class StepContext(ScenarioBuilder):
         return self._draw(getattr(strategies, strategy), profile, fraction)
 
     def require_totals(self, result: JudgedScenario, dimension: str) -> None:
-        """End the check as not tested, if the implementation's records leave this dimension out."""
+        """A flow's journal owes every total. A guard's need not, so its context overrides this."""
 
     @staticmethod
     def confirm(

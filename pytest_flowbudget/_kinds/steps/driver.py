@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from pytest_flowbudget._harness.calls import Caller, is_context_manager
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.steps.record import RunRecord
 from pytest_flowbudget._kinds.steps.scenario import Scenario
 from pytest_flowbudget._kinds.steps.subject import Subject
@@ -33,7 +33,7 @@ class EngineProcess:
         self._exits.__exit__(*error)  # type: ignore[arg-type]
 
     def begin(self) -> None:
-        with self.state.sandbox.starting():
+        with self.state.supervisor.starting():
             self._exits.enter_context(_lifetime(self.implementation, self.call, self.state.world))
 
     def restart(self) -> None:
@@ -49,15 +49,15 @@ Drive = Callable[[EngineProcess, RunRecord], None]
 
 
 def observe(
-    sandbox: Sandbox, subject: Subject, drive: Drive, scenario: Scenario
+    supervisor: Supervisor, subject: Subject, drive: Drive, scenario: Scenario
 ) -> list[RunRecord]:
     """One record for each run. A crash ends the scenario."""
     started = time.time()
-    records = perform_runs(WorldState(sandbox, subject, scenario), drive, scenario)
+    records = perform_runs(WorldState(supervisor, subject, scenario), drive, scenario)
     # On the real clock, midnight may have passed in the engine's zone, whichever that is.
     midnight_perhaps = started // _QUARTER_HOUR_S != time.time() // _QUARTER_HOUR_S
     if midnight_perhaps and not subject.implementation.supports("clock"):
-        return perform_runs(WorldState(sandbox, subject, scenario), drive, scenario)
+        return perform_runs(WorldState(supervisor, subject, scenario), drive, scenario)
     return records
 
 
@@ -66,7 +66,7 @@ def perform_runs(state: WorldState, drive: Drive, scenario: Scenario) -> list[Ru
     try:
         with (
             contextlib.closing(state),
-            state.sandbox.scenario() as call,
+            state.supervisor.scenario() as call,
             EngineProcess(state, call) as process,
         ):
             for run in scenario.runs:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pytest_flowbudget._kinds.steps.case import Case
 from pytest_flowbudget._kinds.steps.record import Performed
 from pytest_flowbudget._kinds.steps.scenario import FlowRun, Scenario, Step, StepAttempt
-from pytest_flowbudget._values.amounts import Amounts, Limit
+from pytest_flowbudget._values.amounts import Amounts, RunLimit
 
 Scenarios = Iterator[Scenario]
 # Given the index of a run and one of its steps: the step to have instead, or `None`.
@@ -14,7 +14,7 @@ StepEdit = Callable[[int, Step], Step | None]
 
 
 def with_limit(
-    case: Case, limit: Limit, scenario: Scenario | None = None, *, shorthand: bool | None = None
+    case: Case, limit: RunLimit, scenario: Scenario | None = None, *, shorthand: bool | None = None
 ) -> Scenarios:
     """Every run that shared the failing run's limit gets the new one, if there is such a limit."""
     scenario = scenario or case.scenario

@@ -112,7 +112,7 @@ def _label(done: Performed) -> str:
 def _rows(judged: JudgedRun, shown: int, dimension: str, prices: PriceTable) -> Iterator[list[str]]:
     """Attempts that are alike share a row."""
     run, performed = judged.record.run, judged.record.performed[:shown]
-    limit = (run.limit or judged.boundary).amounts.get(dimension)
+    limit = (run.limit or judged.limit).amounts.get(dimension)
 
     def likeness(position: int) -> object:
         done = performed[position]

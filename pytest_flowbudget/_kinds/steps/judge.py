@@ -24,15 +24,18 @@ from pytest_flowbudget._values.headers import LEFT_OPEN
 
 
 class JudgedRun:
-    """`totals[n]` is the window's after `n` attempts, and `costs[n - 1]` is what the last added."""
+    """One run, with each event that the kit saw put through the rules.
+
+    `totals[n]` is what counts toward the limit after `n` attempts. `costs` has each attempt's own.
+    """
 
     def __init__(self, subject: Subject, scenario: Scenario, record: RunRecord, days: Days) -> None:
         began, *events = record.seen
         assert isinstance(began, RunBegan)
         run, self.record, self.began = record.run, record, began
-        self._bounds = subject.boundary(run.limit)
-        self.boundary = self._bounds.limit
-        self.gate = Gate(began, days, self._bounds, sees_retries=subject.times_its_own_steps)
+        self._boundary = subject.boundary(run.limit)
+        self.limit = self._boundary.may_stop_above
+        self.gate = Gate(began, days, self._boundary, sees_retries=subject.times_its_own_steps)
         self.turns = Turns(run.planned_steps())
         self.preflight = Preflight(
             run.header, scenario.models_used(run), scenario.models_named(run), subject.prices
@@ -76,27 +79,33 @@ class JudgedRun:
         )
 
     def must_stop(self, attempts: int) -> bool:
-        return bool(self._bounds.sure.crossed_by(self.totals[attempts].least))
+        return bool(self._boundary.must_stop_above.crossed_by(self.totals[attempts].least))
 
     def may_stop(self, attempts: int) -> bool:
-        return bool(self.boundary.crossed_by(self.totals[attempts].most))
+        return bool(self.limit.crossed_by(self.totals[attempts].most))
 
     def _failure_may_end(self) -> bool:
-        """Beside a crossing, a failed attempt gives either reason, with retries left or not."""
+        """If one branch crosses the limit and another fails, the run may end for either reason."""
         return self.record.run.is_parallel and self.may_stop(-1)
 
-    def gate_findings(self) -> tuple[list[Finding], bool]:
-        """Those up to the first after which nothing more can be told; and whether none was so."""
+    @property
+    def ended_rightly(self) -> bool:
+        """It came to its end and broke no `must` of the gate, so its refusal can be judged too."""
+        broke_a_must = any(finding.symptom not in ADVISORIES for finding in self._at_starts)
+        return not broke_a_must and not self._at_the_end and not self.record.killed
+
+    def gate_findings(self) -> list[Finding]:
+        """Up to the first broken `must`: whatever follows that may be only its effect."""
         findings = []
         for finding in self._at_starts:
             findings.append(self._skipped(finding))
             if finding.symptom not in ADVISORIES:
                 # A gate that lets everything through also lets a first step or a retry through.
                 overran = finding.symptom is Symptom.OVERRAN
-                return [*secondary(findings[:-1], overran), findings[-1]], False
+                return [*secondary_if(overran, findings[:-1]), findings[-1]]
         if self._at_the_end and not self.record.killed:
-            return [*findings, self._at_the_end], False
-        return findings, not self.record.killed
+            return [*findings, self._at_the_end]
+        return findings
 
     def _skipped(self, finding: Finding) -> Finding:
         """A step that was due and never ran was skipped, not put off."""
@@ -109,14 +118,14 @@ class JudgedRun:
     def crash_finding(self, crash: Crash) -> Finding:
         run, attempts = self.record.run, len(self.record.performed)
         if due := run.flaw or self.preflight.due:
-            return Finding(due, Symptom.PLAIN, crash.story, attempts)
+            return Finding(due, Symptom.PLAIN, crash.message, attempts)
         if not run.limit:
             requirement = "spend.ungated"
         elif self.must_stop(attempts):
             requirement = self.gate.requirement_to_stop()
         else:
             requirement = "gate.under"
-        return Finding(requirement, Symptom.CRASHED, crash.story, attempts)
+        return Finding(requirement, Symptom.CRASHED, crash.message, attempts)
 
 
 # What one kind finds in a run, given the runs before it.
@@ -136,7 +145,7 @@ class JudgedScenario:
     @property
     def hung_or_exited(self) -> bool:
         """It hung or exited, so it would cost much to play again."""
-        return any(record.crash and record.crash.costly for record in self.records)
+        return any(record.crash and record.crash.hung_or_exited for record in self.records)
 
 
 def judge(
@@ -147,15 +156,15 @@ def judge(
     for index, record in enumerate(records):
         judged = JudgedRun(subject, scenario, record, days)
         found = [] if judged.is_left_open else list(findings_of(subject, judged, runs))
-        findings += [replace(finding, run=index) for finding in secondary(found, totals_are_off)]
+        findings += [replace(finding, run=index) for finding in secondary_if(totals_are_off, found)]
         totals_are_off |= any(map(_upsets_later_runs, found))
         runs.append(judged)
     return JudgedScenario(scenario, runs, findings)
 
 
-def secondary(findings: list[Finding], are_they: object = True) -> list[Finding]:
-    """Marked as accounted for by another finding, if they are."""
-    return [replace(finding, is_secondary=True) for finding in findings] if are_they else findings
+def secondary_if(is_explained: object, findings: list[Finding]) -> list[Finding]:
+    """A secondary finding is not reported, since another one explains it."""
+    return [replace(each, is_secondary=True) for each in findings] if is_explained else findings
 
 
 def _upsets_later_runs(finding: Finding) -> bool:

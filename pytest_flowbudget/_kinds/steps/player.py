@@ -2,7 +2,7 @@
 
 import functools
 
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.steps.case import Case
 from pytest_flowbudget._kinds.steps.driver import Drive, observe
 from pytest_flowbudget._kinds.steps.judge import JudgedScenario, RunFindings, judge
@@ -14,17 +14,17 @@ from pytest_flowbudget._values.errors import Unsupported
 
 class ScenarioPlayer:
     def __init__(
-        self, sandbox: Sandbox, subject: Subject, drive: Drive, findings_of: RunFindings
+        self, supervisor: Supervisor, subject: Subject, drive: Drive, findings_of: RunFindings
     ) -> None:
         self.subject = subject
-        self._sandbox, self._drive, self._findings_of = sandbox, drive, findings_of
+        self._supervisor, self._drive, self._findings_of = supervisor, drive, findings_of
         self._tried: dict[str, JudgedScenario | None] = {}
         self._has_hung = False
 
     def play(self, scenario: Scenario) -> JudgedScenario:
         """Raises `Unsupported` if the scenario would be unfair to the implementation."""
         scenario = self.subject.fit(scenario)
-        records = observe(self._sandbox, self.subject, self._drive, scenario)
+        records = observe(self._supervisor, self.subject, self._drive, scenario)
         return judge(self.subject, self._findings_of, scenario, records)
 
     def experiment(self, scenario: Scenario) -> JudgedScenario | None:
@@ -32,7 +32,7 @@ class ScenarioPlayer:
         key = repr(scenario)
         if key not in self._tried and not self._has_hung:
             try:
-                result = self._sandbox.again_if_paused(lambda: self.play(scenario))
+                result = self._supervisor.again_if_paused(lambda: self.play(scenario))
             except Unsupported:
                 return None
             self._has_hung = result.hung_or_exited
@@ -41,7 +41,7 @@ class ScenarioPlayer:
 
     def shows_again(self, case: Case) -> bool:
         play, finding = functools.partial(self.play, case.result.scenario), case.finding
-        again = play() if case.result.hung_or_exited else self._sandbox.again_if_paused(play)
+        again = play() if case.result.hung_or_exited else self._supervisor.again_if_paused(play)
         return any(finding.is_like(other) and other.run == finding.run for other in again.findings)
 
     def cases(self, result: JudgedScenario) -> list[Case]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from pytest_flowbudget._rules.turns import PlannedStep
-from pytest_flowbudget._values.amounts import Amounts, CostRange, Limit
+from pytest_flowbudget._values.amounts import Amounts, CostRange, RunLimit
 from pytest_flowbudget._values.headers import (
     HEADER_KEYS,
     NO_HEADER,
@@ -20,7 +20,7 @@ from pytest_flowbudget._values.prices import PriceTable
 
 STEP_TYPES = ("llm", "agent", "deterministic")
 USUAL_IDLE_MS = 3_600_000
-OUT_OF_REACH = Limit(10**15, 10**15, 10**12)
+OUT_OF_REACH = RunLimit(10**15, 10**15, 10**12)
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class FlowRun:
 
     steps: tuple[Step, ...]
     header: Any = NO_HEADER
-    limit: Limit | None = None
+    limit: RunLimit | None = None
     name: str = "flow"
     model: str | None = None
     at_ms: int | None = None
@@ -117,7 +117,7 @@ class FlowRun:
     def with_header(self, header: Any) -> FlowRun:
         return replace(self, header=header, limit=read_header(header).limit)
 
-    def with_limit(self, limit: Limit, *, shorthand: bool | None = None) -> FlowRun:
+    def with_limit(self, limit: RunLimit, *, shorthand: bool | None = None) -> FlowRun:
         """Under another limit, spelt in the same form unless one is asked for."""
         shorthand = not isinstance(self.header, dict) if shorthand is None else shorthand
         return replace(self, header=spell(limit, shorthand=shorthand), limit=limit)

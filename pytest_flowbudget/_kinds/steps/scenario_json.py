@@ -12,7 +12,7 @@ from pytest_flowbudget._kinds.steps.scenario import (
     StepAttempt,
 )
 from pytest_flowbudget._rules.spend import CACHE_FIELDS
-from pytest_flowbudget._values.amounts import Limit
+from pytest_flowbudget._values.amounts import RunLimit
 from pytest_flowbudget._values.calendar import checked_zone, epoch_ms, local_time
 from pytest_flowbudget._values.entries import in_units
 from pytest_flowbudget._values.headers import NO_HEADER
@@ -99,7 +99,7 @@ def _run_from_json(document: _Json, zone: str) -> FlowRun:
             for field in ("dollars", "tokens", "wallclock_ms")
         ]
         return replace(
-            run, limit=Limit(amounts[0], amounts[1], amounts[2], limit.get("window", "run"))
+            run, limit=RunLimit(amounts[0], amounts[1], amounts[2], limit.get("window", "run"))
         )
     return run
 

@@ -19,7 +19,7 @@ from pytest_flowbudget._kinds.steps.cli_output import writes_to_cache
 from pytest_flowbudget._kinds.steps.design import Design
 from pytest_flowbudget._kinds.steps.scenario import STEP_TYPES, FlowRun, Scenario, Step, StepAttempt
 from pytest_flowbudget._kinds.steps.subject import Subject
-from pytest_flowbudget._values.amounts import DIMENSIONS, Amounts, Limit, decimal_text
+from pytest_flowbudget._values.amounts import DIMENSIONS, Amounts, RunLimit, decimal_text
 from pytest_flowbudget._values.calendar import epoch_ms
 from pytest_flowbudget._values.headers import UNIT_MS, read_header
 from pytest_flowbudget._values.prices import STANDARD_PRICES, PriceTable
@@ -166,7 +166,7 @@ def _unlimited_runs(draw: st.DrawFn, profile: StepProfile, most_steps: int) -> F
 
 def _limit_near(
     draw: st.DrawFn, profile: StepProfile, runs: list[FlowRun], dimensions: list[str]
-) -> Limit:
+) -> RunLimit:
     """On or beside one of the running totals."""
     costs = [
         attempt.cost(Scenario(()).model_of(run, step), profile.prices).least
@@ -180,7 +180,7 @@ def _limit_near(
         unit = profile.design.unit(dimension)
         offset = draw(st.sampled_from([0, -unit, unit, -(total // 7), total // 7]))
         amounts[dimension] = max(total + offset, 0) + profile.design.headroom(dimension)
-    return Limit().with_amounts(amounts)
+    return RunLimit().with_amounts(amounts)
 
 
 @st.composite

@@ -8,7 +8,7 @@ from pytest_flowbudget._kinds.steps.pace import Pace
 from pytest_flowbudget._kinds.steps.scenario import Scenario, StepAttempt
 from pytest_flowbudget._rules.boundary import Boundary
 from pytest_flowbudget._rules.days import CalendarDays, Days, RollingDays
-from pytest_flowbudget._values.amounts import CostRange, Limit
+from pytest_flowbudget._values.amounts import CostRange, RunLimit
 from pytest_flowbudget._values.prices import PriceTable, read_rates
 
 _ANY_COST = 10**30
@@ -54,10 +54,12 @@ class Subject:
             return with_any_dollars(cost)
         return cost
 
-    def boundary(self, limit: Limit | None) -> Boundary:
+    def boundary(self, limit: RunLimit | None) -> Boundary:
         design = self.design
         return Boundary(
-            limit or Limit(), stops_at_limit=design.stops_at_limit, dollar_step=design.dollar_step
+            limit or RunLimit(),
+            stops_at_limit=design.stops_at_limit,
+            dollar_step=design.dollar_step,
         )
 
     def days(self, zone: str) -> Days:

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.steps.clock import Clock
 from pytest_flowbudget._kinds.steps.live_run import LiveRun
 from pytest_flowbudget._kinds.steps.record import Performed, RunRecord
@@ -31,8 +31,8 @@ _SPARE_ATTEMPTS = 50
 class WorldState:
     """The kit's side of the world: it lasts for a scenario, through every restart."""
 
-    def __init__(self, sandbox: Sandbox, subject: Subject, scenario: Scenario) -> None:
-        self.sandbox, self.subject, self.scenario = sandbox, subject, scenario
+    def __init__(self, supervisor: Supervisor, subject: Subject, scenario: Scenario) -> None:
+        self.supervisor, self.subject, self.scenario = supervisor, subject, scenario
         self.mistake: AdapterError | None = None
         self._has_begun = False
         self.clock = Clock(0, is_virtual=subject.implementation.supports("clock"))
@@ -40,7 +40,7 @@ class WorldState:
         self._server: StepServer | None = None
         self._state_at_kill: Path | None = None
         self.live = self._live_run(RunRecord(FlowRun(())))
-        folder = sandbox.new_path()
+        folder = supervisor.new_path()
         folder.mkdir()
         self.world = ScenarioWorld(self, folder)
 
@@ -74,12 +74,12 @@ class WorldState:
     def perform(self, step_id: str, world: ScenarioWorld | None = None) -> Performed:
         step, live = self.step(step_id), self.live
         if live.attempts_of(step) >= step.retries + _SPARE_ATTEMPTS:
-            self.sandbox.halt(f"kept performing {step_id} without end", costly=False)
-        self.sandbox.progress()
+            self.supervisor.halt(f"kept performing {step_id} without end", hung_or_exited=False)
+        self.supervisor.progress()
         # A thread of an engine that was killed may outlive it.
         is_left_over = world not in (None, self.world) and live.record.run.is_parallel
         done = live.unrecorded(step) if is_left_over else live.perform(step)
-        self.sandbox.progress()
+        self.supervisor.progress()
         return done
 
     def command(self, step_id: str) -> list[str]:
@@ -105,11 +105,16 @@ class WorldState:
             self._state_at_kill = self._copy_of_state()
 
         return LiveRun(
-            self.subject, self.scenario, record, self.clock, keep_the_state, self.sandbox.holding_up
+            self.subject,
+            self.scenario,
+            record,
+            self.clock,
+            keep_the_state,
+            self.supervisor.holding_up,
         )
 
     def _copy_of_state(self) -> Path:
-        return copy_state(self.world.state_dir, self.sandbox.new_path())
+        return copy_state(self.world.state_dir, self.supervisor.new_path())
 
 
 class ScenarioWorld:

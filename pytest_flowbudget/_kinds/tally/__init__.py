@@ -6,7 +6,7 @@ from typing import Any
 from pytest_flowbudget._harness.context import CheckContext, Settings
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.kind import Kind
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.tally.context import TallyContext
 from pytest_flowbudget._kinds.tally.scenario import from_json
 from pytest_flowbudget._values.text import brief
@@ -37,8 +37,8 @@ class TallyKind(Kind):
             )
         implementation.declared["guide"] = os.path.abspath(guide)
 
-    def context(self, sandbox: Sandbox, settings: Settings) -> CheckContext:
-        return TallyContext(sandbox, settings)
+    def context(self, supervisor: Supervisor, settings: Settings) -> CheckContext:
+        return TallyContext(supervisor, settings)
 
     def read_scenario(self, document: dict[str, Any]) -> Any:
         return from_json(document)

@@ -39,7 +39,7 @@ class TallyContext(CheckContext):
     def examine(self, scenario: TallyScenario) -> bool:
         """Whether the tally failed it."""
         self.require(*scenario.features())
-        case = play(self._sandbox, scenario)
+        case = play(self._supervisor, scenario)
         self.observed()
         if case is None:
             return False
@@ -47,8 +47,8 @@ class TallyContext(CheckContext):
             self._add(self._cause_of_hang(case))
             raise GiveUp
         seen = failure(case)
-        if self.repeats(seen.requirements, lambda: play(self._sandbox, scenario)):
-            self._add(failure(smallest_case(self._sandbox, case)))
+        if self.repeats(seen.requirements, lambda: play(self._supervisor, scenario)):
+            self._add(failure(smallest_case(self._supervisor, case)))
         else:
             self._add(replace(seen, repeats=False))
         return True
@@ -61,10 +61,10 @@ class TallyContext(CheckContext):
         """A hang is a broken requirement only if it repeats, and goes away without its cause."""
 
         def hangs(scenario: TallyScenario) -> bool:
-            again = play(self._sandbox, scenario)
+            again = play(self._supervisor, scenario)
             return bool(again and again.hung_or_exited)
 
-        confirmed = self._sandbox.history.confirmed
+        confirmed = self._supervisor.history.confirmed
         requirement, without_it = suspect_of_a_hang(case.scenario)
         if without_it and not hangs(without_it):
             key = f"{requirement}, by a hang"
@@ -95,12 +95,12 @@ class TallyContext(CheckContext):
     def by_hand(self, *like: list[Operation]) -> Iterator[TallyDriver]:
         """For what operations cannot say. If it hangs, scenarios `like` it may tell why."""
         try:
-            with self._sandbox.scenario() as call:
+            with self._supervisor.scenario() as call:
                 driver = TallyDriver(self.implementation, call)
                 with driver.exits:
                     yield driver
         except Crash as crash:
-            for operations in like if crash.costly else ():
+            for operations in like if crash.hung_or_exited else ():
                 self.play(*operations)
             raise
 

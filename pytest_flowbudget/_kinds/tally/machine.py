@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from pytest_flowbudget._harness.calls import Caller
 from pytest_flowbudget._harness.implementation import Implementation
-from pytest_flowbudget._harness.sandbox import Sandbox
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.tally import strategies
 from pytest_flowbudget._kinds.tally.diagnosis import failure
 from pytest_flowbudget._kinds.tally.scenario import Operation, TallyScenario
@@ -69,7 +69,7 @@ class TallyMachine(RuleBasedStateMachine):
             case = TallyCase(self._scenario, mismatch)
         except Crash as crash:
             case = crashed(self._scenario, crash)
-        sandbox = Sandbox(self._implementation)
-        case = smallest_case(sandbox, case)
-        sandbox.sweep()
+        supervisor = Supervisor(self._implementation)
+        case = smallest_case(supervisor, case)
+        supervisor.sweep()
         raise AssertionError(failure(case).text)

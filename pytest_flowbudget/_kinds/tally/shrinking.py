@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from pytest_flowbudget._harness.sandbox import Sandbox
 from pytest_flowbudget._harness.shrinking import cuts, shrink
+from pytest_flowbudget._harness.supervisor import Supervisor
 from pytest_flowbudget._kinds.tally.model import Model, models
 from pytest_flowbudget._kinds.tally.scenario import Operation, TallyScenario, consume, listen
 from pytest_flowbudget._kinds.tally.session import Aspect, Mismatch, TallySession
@@ -44,11 +44,11 @@ class TallyCase:
         return signal.born_of if self.aspect is Aspect.NEW_SIGNAL else signal.replaced_by
 
 
-def play(sandbox: Sandbox, scenario: TallyScenario) -> TallyCase | None:
+def play(supervisor: Supervisor, scenario: TallyScenario) -> TallyCase | None:
     begun: list[Operation] = []
     try:
-        with sandbox.scenario() as call:
-            driver = TallyDriver(sandbox.implementation, call)
+        with supervisor.scenario() as call:
+            driver = TallyDriver(supervisor.implementation, call)
             with driver.exits:
                 session = TallySession(driver, scenario)
                 for operation in scenario.operations:
@@ -63,16 +63,16 @@ def play(sandbox: Sandbox, scenario: TallyScenario) -> TallyCase | None:
 
 
 def crashed(scenario: TallyScenario, crash: Crash) -> TallyCase:
-    return TallyCase(scenario, Mismatch(Aspect.CRASH, crash.story), crash.costly)
+    return TallyCase(scenario, Mismatch(Aspect.CRASH, crash.message), crash.hung_or_exited)
 
 
-def smallest_case(sandbox: Sandbox, case: TallyCase) -> TallyCase:
+def smallest_case(supervisor: Supervisor, case: TallyCase) -> TallyCase:
     has_hung = case.hung_or_exited
 
     def attempt(scenario: TallyScenario) -> TallyCase | None:
         """A hang is another fault, and ends the search: each would cost a time-out."""
         nonlocal has_hung
-        again = None if has_hung else sandbox.again_if_paused(lambda: play(sandbox, scenario))
+        again = None if has_hung else supervisor.again_if_paused(lambda: play(supervisor, scenario))
         has_hung |= bool(again and again.hung_or_exited)
         return None if has_hung else again
 
@@ -88,7 +88,7 @@ def smallest_case(sandbox: Sandbox, case: TallyCase) -> TallyCase:
         # What a listener does may only disguise a fault that shows in another way without it.
         plain = tuple(listen() if operation.then else operation for operation in operations)
         if undisguised := attempt(replace(smallest.scenario, operations=plain)):
-            return smallest_case(sandbox, undisguised)
+            return smallest_case(supervisor, undisguised)
     return smallest
 
 

@@ -31,7 +31,7 @@ def answer_of(host: Host, instruction: object, is_overdue: IsOverdue) -> Any:
     try:
         return host.ask(instruction, is_overdue)
     except Crash as crash:
-        return ProcessEnded(crash.story, was_overdue=isinstance(crash.error, Timeout))
+        return ProcessEnded(crash.message, was_overdue=isinstance(crash.error, Timeout))
 
 
 def overdue_in(seconds: float) -> IsOverdue:

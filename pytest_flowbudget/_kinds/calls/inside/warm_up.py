@@ -10,7 +10,7 @@ from pytest_flowbudget._kinds.calls.inside.instructions import MakeCalls
 from pytest_flowbudget._kinds.calls.inside.sdk import SdkClient
 from pytest_flowbudget._kinds.calls.routes import ROUTES, plain_route
 from pytest_flowbudget._kinds.calls.scenario import CallStep
-from pytest_flowbudget._provider.server import Provider
+from pytest_flowbudget._provider.server import ProviderServer
 
 SDKS = {"openai": "OpenAI", "anthropic": "Anthropic"}
 
@@ -22,11 +22,11 @@ def imported_sdks() -> list[str]:
 def warm_up(sdks: Iterable[str]) -> None:
     """Call this before the subject has seen these SDKs, or its patches would count the calls."""
     for name in sdks:
-        with Provider() as provider, suppress(Exception):  # Another version only costs time.
+        with ProviderServer() as provider, suppress(Exception):  # Another version only costs time.
             asyncio.run(_call_each_route(name, provider))
 
 
-async def _call_each_route(name: str, provider: Provider) -> None:
+async def _call_each_route(name: str, provider: ProviderServer) -> None:
     sdk = importlib.import_module(name)
     url = f"{provider.url}/v1" if name == "openai" else provider.url
     with getattr(sdk, SDKS[name])(base_url=url, api_key=provider.key) as plain:

@@ -116,7 +116,7 @@ def _early_or_after_a_free_step(case: Case) -> bool:
 
 def _refusal_gives_another_limit(case: Case) -> bool:
     """By more than the one unit that a float may lose; or over another window."""
-    limit = case.judged.boundary
+    limit = case.judged.limit
     return any(
         each.part is Part.WINDOW
         or (each.part is Part.LIMIT and abs(each.claimed - limit.amounts[each.dimension]) > 1)

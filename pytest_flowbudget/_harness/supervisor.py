@@ -1,4 +1,4 @@
-"""Where an implementation runs: a scratch folder, a time limit and a cap on what it prints."""
+"""Watching an implementation as it runs: its scratch folder, its time, and what it prints."""
 
 import contextlib
 import itertools
@@ -37,7 +37,7 @@ class History:
     hangs_repeat: bool = False
 
 
-class Sandbox:
+class Supervisor:
     def __init__(self, implementation: Implementation, timeout_s: float | None = None) -> None:
         self.implementation = implementation
         self.watchdog = Watchdog(timeout_s)
@@ -115,7 +115,7 @@ class Sandbox:
             if not self._halt:
                 raise
         if self._halt:
-            if self._halt.costly:
+            if self._halt.hung_or_exited:
                 leftovers.end_processes_in(self.scratch())
             raise Crash(self._halt)
 
@@ -128,8 +128,8 @@ class Sandbox:
             history.hangs_repeat = history.timeouts > timeouts
         return result
 
-    def halt(self, why: str, *, costly: bool = True) -> NoReturn:
-        self._halt = self._halt or Halt(why, costly=costly)
+    def halt(self, why: str, *, hung_or_exited: bool = True) -> NoReturn:
+        self._halt = self._halt or Halt(why, hung_or_exited=hung_or_exited)
         raise self._halt
 
     @contextlib.contextmanager
