@@ -184,11 +184,15 @@ def test_calls_in_flight_together_all_count(kit: CallContext) -> None:
 @check("call.threads")
 def test_a_new_thread_is_under_the_same_limit(kit: CallContext) -> None:
     kit.judge(
-        Rule(
-            requirement="call.threads",
-            on=calls.each_client,
-            vary=[vary.calling("with no context variables", context="empty")],
-            expect=LIKE_PLAIN_CALLS,
+        *(
+            Rule(
+                requirement="call.threads",
+                on=calls.each_client,
+                control=control,
+                vary=[vary.calling("with no context variables", context="empty")],
+                expect=LIKE_PLAIN_CALLS,
+            )
+            for control in (vary.as_they_are, vary.streamed)
         ),
         otherwise="calls from other threads",
     )

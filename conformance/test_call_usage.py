@@ -107,8 +107,7 @@ def test_a_failure_resets_nothing_and_the_retry_counts(kit: CallContext) -> None
             on=calls.each_client,
             vary=[
                 *(failures + vary.only_once for failures in LASTING_FAILURES),
-                # Where one retry cannot be large enough to be missed, it takes many.
-                *(vary.of_a_fixed_size + failures for failures in LASTING_FAILURES),
+                *(vary.where_one_loss_may_not_show + failures for failures in LASTING_FAILURES),
             ],
             expect=LIKE_PLAIN_CALLS,
         ),

@@ -13,8 +13,8 @@ _Work = threading.Thread | asyncio.Task[Any] | Future[Any]
 
 
 @dataclass
-class Owner:
-    """A test, as the work that it started knows it."""
+class TestPhase:
+    """A test up to its next reading of the journal. It owns the work that starts in that time."""
 
     name: str
     # The test has since read its journal or its totals, which a later request is not in.
@@ -24,21 +24,23 @@ class Owner:
 class Background:
     def __init__(self) -> None:
         # The test that is running.
-        self.test: Owner | None = None
-        self._owners = weakref.WeakKeyDictionary[_Work, Owner]()
+        self.test: TestPhase | None = None
+        self._owners = weakref.WeakKeyDictionary[_Work, TestPhase]()
         self._job = threading.local()
 
     @property
-    def owner(self) -> Owner | None:
+    def owner(self) -> TestPhase | None:
         """Of the task, the job or the thread that is running here."""
         of_the_task = self._owners.get(task) if (task := _current_task()) else None
-        of_the_job: Owner | None = getattr(self._job, "owner", None)
+        of_the_job: TestPhase | None = getattr(self._job, "owner", None)
         return of_the_task or of_the_job or self._owners.get(threading.current_thread())
 
     @property
-    def starter(self) -> Owner | None:
-        """Whose the work is that starts now."""
-        return self.test or self.owner
+    def starter(self) -> TestPhase | None:
+        """Who owns the work, or the request, that starts here and now."""
+        owner, test = self.owner, self.test
+        # A later test may hand its own work to a thread that an earlier one started.
+        return test if test and (not owner or owner.name != test.name) else owner
 
     @property
     def is_busy(self) -> bool:
@@ -51,12 +53,13 @@ class Background:
     def note_reading(self) -> None:
         """The test reads its journal. Its own task, and what it starts later, are not late."""
         if self.test:
-            self.test.has_been_read, self.test = True, Owner(self.test.name)
+            self.test.has_been_read = True
+            self.test = TestPhase(self.test.name)
             if task := _current_task():
-                self.add(task)
+                self._owners[task] = self.test
 
     @contextmanager
-    def job_of(self, owner: Owner) -> Iterator[None]:
+    def job_of(self, owner: TestPhase) -> Iterator[None]:
         before, self._job.owner = getattr(self._job, "owner", None), owner
         try:
             yield

@@ -85,10 +85,8 @@ class Catcher:
             return None
         headers = {k: v for k, v in request.headers.items() if k not in _FOR_ONE_CONNECTION}
         headers.setdefault(CALL_SITE, json.dumps(site := self._call_site()))
-        owner, test = self.background.owner, self.background.test
-        # A later test may hand its own requests to a thread that an earlier one started.
-        is_late = owner and owner.has_been_read and (not test or test.name == owner.name)
-        if owner and is_late and routing.find_api(request):
+        owner = self.background.starter
+        if owner and owner.has_been_read and routing.find_api(request):
             self.late.append((owner.name, f"{request.path} ({site})"))
         host = f"/@{request.host}" if request.host else ""
         return Diversion(host + request.target, headers)

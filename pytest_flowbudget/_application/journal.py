@@ -18,7 +18,7 @@ class RequestEntry(dict[str, Any]):
     rules: Rules
     # Its spend had the requests come smallest first, and no read been rounded. Neither a race for
     # the cache nor a word that crosses a rounding step changes that.
-    steady_spend: dict[str, Any]
+    order_independent_spend: dict[str, Any]
 
 
 class RequestJournal(list[dict[str, Any]]):
@@ -39,7 +39,7 @@ def is_request(entry: Mapping[str, Any]) -> bool:
 def _steps(answered: Sequence[Call], tariff: Tariff) -> Iterator[dict[str, Any]]:
     __tracebackhide__ = True
     bills = tariff.bills(answered)
-    steady = tariff.bills(sorted(answered, key=_size_and_content), rounds_reads=False)
+    in_fixed_order = tariff.bills(sorted(answered, key=_size_and_content), rounds_reads=False)
     for request in sorted((call.request for call in answered), key=lambda each: each.number):
         step = {**_OF_THE_RUN, "id": f"request {request.number + 1}"}
         yield {"type": "step.spawned", **step, "needs": []}  # One may fail, and the next go on.
@@ -53,7 +53,7 @@ def _steps(answered: Sequence[Call], tariff: Tariff) -> Iterator[dict[str, Any]]
             **(_details(request, bill, tariff) if bill else {}),
         )
         entry.request, entry.rules = request, tariff.rules(request.model)
-        entry.steady_spend = spend_of([steady.get(request.number)])
+        entry.order_independent_spend = spend_of([in_fixed_order.get(request.number)])
         yield entry
 
 

@@ -158,10 +158,7 @@ class FakeProvider:
         """Those that have not been raised yet: the application may have swallowed its errors."""
         __tracebackhide__ = True
         errors = [error for error in self._record.script_errors if error not in self._reported]
-        lines = [
-            f"{rejection} ({rejection.call_site or 'from a child process'})"
-            for rejection in self._record.rejected
-        ] + [
+        lines = rejections_in(self._record) + [
             f"{request}: a cassette answers it. Take the vcr marker off this test"
             for cassette in self._cassettes
             for request in model_requests_in(cassette)
@@ -170,11 +167,20 @@ class FakeProvider:
         self._reported.update(errors, lines)
         if errors:
             raise errors[0]
-        if lines:
-            shown = "".join(f"\n  {printable(line)}" for line in lines[:_MOST_REJECTIONS_SHOWN])
-            pytest.fail(
-                f"flowbudget_provider could not count a request:{shown}\n{_ADVICE}", pytrace=False
-            )
+        fail_for_uncounted(lines)
+
+
+def rejections_in(record: Record) -> list[str]:
+    return [f"{each} ({each.call_site or 'from a child process'})" for each in record.rejected]
+
+
+def fail_for_uncounted(requests: list[str]) -> None:
+    __tracebackhide__ = True
+    if requests:
+        shown = "".join(f"\n  {printable(line)}" for line in requests[:_MOST_REJECTIONS_SHOWN])
+        pytest.fail(
+            f"flowbudget_provider could not count a request:{shown}\n{_ADVICE}", pytrace=False
+        )
 
 
 def _read(reply: object, name: str) -> Reply:

@@ -12,11 +12,11 @@ from typing import Any
 
 import pytest
 
-from pytest_flowbudget._application.background import Owner
+from pytest_flowbudget._application.background import TestPhase
 from pytest_flowbudget._application.catcher import Catcher
 from pytest_flowbudget._application.hooks import HOOKS
 from pytest_flowbudget._application.hooks.patching import Patcher
-from pytest_flowbudget._application.provider import FakeProvider
+from pytest_flowbudget._application.provider import FakeProvider, fail_for_uncounted, rejections_in
 from pytest_flowbudget._application.variables import Variables
 from pytest_flowbudget._provider.exchange import Reply
 from pytest_flowbudget._provider.record import Record
@@ -58,7 +58,7 @@ class CatchingSession:
             undo = ExitStack()
             record, variables = self._start_catching(undo)
             self._test = test = FakeProvider(self._catcher, record, variables)
-            self._catcher.background.test = Owner(item.nodeid)
+            self._catcher.background.test = TestPhase(item.nodeid)
             undo.callback(self._leave_test)
             item.addfinalizer(lambda: _end(undo, test))
         return self._test
@@ -118,13 +118,15 @@ class CatchingSession:
         undo.callback(setattr, catcher, "catches_all_threads", catcher.catches_all_threads)
         undo.callback(setattr, server, "record", server.record)
         catcher.catches_all_threads = True
-        server.record = Record(lambda request: Reply())
+        server.record = record = Record(lambda request: Reply())
+        if for_a_wider_fixture:  # No test's provider will look at this record.
+            undo.callback(lambda: fail_for_uncounted(rejections_in(record)))
         self._patcher.install()
         variables = Variables(server.url, server.key)
         # What a wider fixture sets is meant to last.
         undo.callback(variables.restore, keeping_later_changes=for_a_wider_fixture)
         variables.redirect()
-        return server.record, variables
+        return record, variables
 
     def _leave_test(self) -> None:
         self._test = self._catcher.background.test = None

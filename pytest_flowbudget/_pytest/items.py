@@ -109,7 +109,7 @@ class CheckItem(pytest.Item):
         return dict.fromkeys(added, "now in the baseline") | listed
 
     def _record(self, result: Result) -> CheckRecord:
-        failures = list(map(self._told, result.failures))
+        failures = list(map(self._to_json, result.failures))
         texts = [result.message, *map(with_replay, failures)]
         if result.scenario:
             texts[0] += f"\nreplay: {self._replay('error', result.scenario)}"
@@ -122,7 +122,7 @@ class CheckItem(pytest.Item):
             "notes": list(result.notes),
         }
 
-    def _told(self, failure: Failure) -> dict[str, Any]:
+    def _to_json(self, failure: Failure) -> dict[str, Any]:
         named = list(failure.requirements)
         entry: dict[str, Any] = {"requirements": named, "text": failure.text}
         entry["repeats"] = failure.repeats

@@ -15,7 +15,7 @@ from pytest_flowbudget._pytest.items import DIRECTORY, CheckItem, as_node_id, is
 from pytest_flowbudget._pytest.options import SHARED_FOLDER, read_options
 from pytest_flowbudget._pytest.results import Results
 from pytest_flowbudget._pytest.selection import misspelt_markers, selected, used_by
-from pytest_flowbudget._pytest.terminal import one_failure_for_each_cause, write_summary
+from pytest_flowbudget._pytest.terminal import next_step, one_failure_for_each_cause, write_summary
 from pytest_flowbudget._reports.document import beside_other_modes, describe, why_it_shows_nothing
 from pytest_flowbudget._reports.writing import write_report
 from pytest_flowbudget._running.catalog import checks_for
@@ -243,6 +243,7 @@ class KitRun:
         remarks = list(misspelt_markers(self._config))
         if self._options.baseline and self._options.update_baseline:
             remarks.append(f"baseline written: {self._options.baseline.path}")
+        remarks += next_step(self._document)
         if self._document["quick"]:
             remarks.append("this was a quick run: the whole kit finds more")
         elif self._results.is_slow:

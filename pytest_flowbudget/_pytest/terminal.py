@@ -11,6 +11,10 @@ _COLOUR = {"conforms": "green", "partial": "yellow", "fails": "red"}
 _MOST_LINES = 10
 _MOST_ERRORS = 6
 _MOST_PROBLEMS = 2
+_NEXT_STEP = (
+    "next: `flowbudget explain {}` says how to mend it. To accept it for now, add "
+    "--flowbudget-baseline=FILE --flowbudget-baseline-update"
+)
 
 
 @contextlib.contextmanager
@@ -36,6 +40,13 @@ def one_failure_for_each_cause(reporter: Any, document: dict[str, Any]) -> Itera
         yield
     finally:
         reporter.stats["failed"] = failed
+
+
+def next_step(document: dict[str, Any]) -> list[str]:
+    """For the first broken `must`, which is the worst."""
+    causes = (cause for each in document["implementations"] for cause in each["causes"])
+    broken = [cause["requirement"] for cause in causes if cause["outcome"] == "failed"]
+    return [_NEXT_STEP.format(id) for id in broken[:1]]
 
 
 def write_summary(reporter: Any, document: dict[str, Any], remarks: list[str]) -> None:

@@ -9,12 +9,17 @@ from pytest_flowbudget._harness.checks import Check
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._reports.record import CheckRecord, broken_in
 from pytest_flowbudget._running.catalog import checks_for
-from pytest_flowbudget._values.errors import DOES_NOT_BIND, DOES_NOT_STREAM, NEVER_STREAMED
+from pytest_flowbudget._values.errors import (
+    DOES_NOT_BIND,
+    DOES_NOT_STREAM,
+    HIDDEN_BY,
+    NEVER_STREAMED,
+)
 from pytest_flowbudget.conformance.requirements import REQUIREMENTS, is_must
 
 _GRAVITY = ("failed", "advisory", "known_failure")
-# Reasons that begin so are lists, and are told as one.
-_LISTS = ("unsupported: ", "not claimed: ", "the adapter has no ", "not offered: ", "hidden by ")
+# Reasons that begin so are lists, and are shown as one.
+_LISTS = ("unsupported: ", "not claimed: ", "the adapter has no ", "not offered: ", HIDDEN_BY)
 _Results = list[tuple[Check, CheckRecord | None]]
 
 
@@ -194,7 +199,7 @@ def _standing(
 
 def _outcome(record: CheckRecord | None) -> str | None:
     """A check may stand down, having seen that another fault is in its way."""
-    if record and record["outcome"] == "unsupported" and record["message"].startswith("hidden"):
+    if record and record["outcome"] == "unsupported" and record["message"].startswith(HIDDEN_BY):
         return "hidden"
     return record["outcome"] if record else None
 

@@ -10,6 +10,8 @@ NEVER_STREAMED = "it never streamed"
 DOES_NOT_STREAM = "it does not stream here"
 # The reason for a requirement about a kind of limit that the implementation lacks.
 DOES_NOT_BIND = "it has no such limit"
+# Begins the reason of a check that has seen another fault in its way.
+HIDDEN_BY = "hidden by "
 
 
 class InputError(Exception):

@@ -182,6 +182,15 @@ def interleavings(*branches):
 RETRIED = [start("a"), end("a", 1), start("a"), end("a", 2)]
 
 
+def test_output_caps_that_change_places_within_the_tolerance_match():
+    def capped(first_cap):
+        caps = {100: first_cap, 700: 1010}
+        return [request(size) | {"options": {"max_tokens": cap}} for size, cap in caps.items()]
+
+    assert compare(capped(1000), capped(1020), 0.05) is None
+    assert compare(capped(1000), capped(1100), 0.05)
+
+
 def test_a_run_with_needs_gives_one_snapshot_in_any_order():
     other = [start("b", needs=[]), end("b"), start("c", needs=["b"]), end("c")]
 

@@ -157,11 +157,18 @@ def test_what_was_not_counted_fails_the_test_though_its_error_is_swallowed(proje
 
         def test_teardown(late, flowbudget_provider):
             pass
+
+        @pytest.fixture(scope="module")
+        def logo():
+            send("/v1/images/generations")
+
+        def test_wider_fixture(logo, flowbudget_provider):
+            pass
         """,
     )
     ran = project.pytest("-rfE", "--tb=line", "--snapshot-update")
 
-    assert list(outcomes(ran).values()) == ["FAILED", "FAILED", "FAILED", "ERROR"], ran.output
+    assert list(outcomes(ran).values()) == ["FAILED"] * 3 + ["ERROR"] * 2, ran.output
     assert re.search(
         r"/v1/images/generations: no such route \(sending.py:\d+ in send\)", ran.stdout
     )
@@ -203,6 +210,28 @@ def test_a_task_or_a_job_that_outlives_its_test_is_caught_and_reported(project, 
     assert "2 passed, 1 error" in ran.stdout, ran.output
     assert "test_app.py::test_first: /v1/chat/completions (sending.py:" in ran.stdout
     assert [path for _, path, _ in decoy.got] == ["/live/chat/completions"]
+
+
+def test_so_is_what_such_work_hands_on_while_its_test_still_runs(project, decoy):
+    project.write(
+        "test_app.py",
+        """
+        import asyncio, threading
+        from sending import send
+
+        def test_hands_on(flowbudget_provider):
+            go = threading.Event()
+            work = lambda: go.wait() and asyncio.run(asyncio.to_thread(send))
+            (thread := threading.Thread(target=work)).start()
+            assert flowbudget_provider.journal == []
+            go.set()
+            thread.join()
+        """,
+    )
+    ran = project.pytest()
+
+    assert "1 passed, 1 error" in ran.stdout, ran.output
+    assert "Wait for that work first" in ran.stdout
 
 
 def test_a_request_after_the_last_reading_is_an_error_only_from_earlier_work(project, decoy):

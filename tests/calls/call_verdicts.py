@@ -43,7 +43,7 @@ def named(results):
 
 def alarms(results):
     return {
-        name: [result.message, *(failure.story for failure in result.failures)]
+        name: [result.message, *(failure.message for failure in result.failures)]
         for name, result in results.items()
         if result.outcome not in ("passed", "unsupported")
     }

@@ -19,6 +19,8 @@ from pytest_flowbudget.conformance.requirements import REQUIREMENTS
 
 REPEATS = int(os.environ.get("FLOWBUDGET_SEEDS", 0))
 KINDS = {"agents": "agent", "gateways": "client", "clients": "client"}
+# Reasons for not testing that would cost a legal subject its `conforms`.
+DOUBTS = ("hidden by", "it refused the first call")
 IN_EVERY_RUN = {
     *("AgentCannotPriceADatedName", "AgentAsksForASummaryAfterTheLimit"),
     *("AgentCountsOnlyTheLatestInput", "AgentPricesOutputAtTheInputRate"),
@@ -98,6 +100,7 @@ def test_a_legal_subject_draws_no_alarm(subject, repeat):
     found = judged(subject)
 
     assert alarms(found) == {}
+    assert [each.message for each in found.values() if each.message.startswith(DOUBTS)] == []
     assert {"call.under", "call.stops", "call.adds_up", "call.retries"} <= passed(found)
 
 
@@ -106,7 +109,7 @@ def test_a_stream_that_is_half_counted_is_shown_to_have_no_bound():
     from implementations.calls.gateways.call_streams import GatewayCountsOnlyAStreamsInput
 
     (result,) = judged(GatewayCountsOnlyAStreamsInput, "call.streams").values()
-    rows = [line for line in result.failures[0].story.splitlines() if "no bound" in line]
+    rows = [line for line in result.failures[0].message.splitlines() if "no bound" in line]
 
     assert rows
     assert all("output alone, streamed" in row for row in rows)

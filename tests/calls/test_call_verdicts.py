@@ -118,8 +118,8 @@ def test_a_limit_that_is_looked_at_only_now_and_then_is_not_said_to_have_no_boun
 
     (result,) = results(Mine, "call.stops").values()
 
-    assert "stopped late" in result.failures[0].story
-    assert "no bound" not in result.failures[0].story
+    assert "stopped late" in result.failures[0].message
+    assert "no bound" not in result.failures[0].message
 
 
 @pytest.mark.long
@@ -127,6 +127,16 @@ def test_a_client_that_raises_after_its_reply_has_one_finding():
     from implementations.calls.clients.call_stops import ClientRaisesOnlyAfterTheReply
 
     assert named(results(ClientRaisesOnlyAfterTheReply)) == {"call.stops"}
+
+
+@pytest.mark.long
+def test_a_check_that_saw_a_leak_does_not_pass_though_another_is_to_name_it():
+    from implementations.calls.clients.call_threads import ClientMissesStreamsFromOtherThreads
+
+    (result,) = results(ClientMissesStreamsFromOtherThreads, "call.parallel").values()
+
+    assert (result.outcome, result.optional) == ("unsupported", False)
+    assert result.message.startswith("hidden by")
 
 
 @pytest.mark.long

@@ -58,6 +58,7 @@ def test_beyond_the_broken_requirements_there_are_ten_lines_all_in_the_manual(pr
     lines, verbose = summary_of(project.kit(*options)), summary_of(project.kit(*options, "-v"))
 
     assert lines[1].startswith("  broken      tally.clear: clear() goes back to zero")
+    assert any(line.startswith("next: `flowbudget explain tally.clear` says") for line in lines)
     assert len([line for line in lines if "broken" not in line]) == 10
     assert {"by design", "hidden", "note", "unchecked"} <= labels_of(lines)
     assert [label for label in labels_of(lines) if f"| `{label}` |" not in MANUAL] == []

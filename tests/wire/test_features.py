@@ -204,7 +204,7 @@ def test_a_misdeed_among_overlapping_calls_ends_that_check_only(judge, perform, 
     edits = {edit: f"runFlow: {misdeed} return runFlow(flow, hostOf(world)) }},"}
     first, second = judge("adapter", "retry_is_refused_once_another not_spend[pause]", edits)
 
-    assert message in first.message + "".join(failure.story for failure in first.failures)
+    assert message in first.message + "".join(failure.message for failure in first.failures)
     assert second.outcome == "passed"
 
 

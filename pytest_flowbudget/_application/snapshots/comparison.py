@@ -43,9 +43,7 @@ def compare(old: list[Line], new: list[Line], tolerance: Tolerance) -> list[Chan
         if not _cost_the_same(before, after, tolerance):
             old_left += before
             new_left += after
-    changes = list(_paired(old_left, new_left))
-    beyond = [each for each in changes if not _is_within(each, tolerance)]
-    return beyond or changes
+    return [each for each in _paired(old_left, new_left) if not _is_within(each, tolerance)]
 
 
 def model_of(line: Line) -> str:

@@ -108,7 +108,7 @@ def _plain(subject: CallSubject, cheap: CallPattern, run: CallRun, usual: Sent) 
         set_aside=tuple(shape for shape in others if shape != usual.shape),
         always_calls_tools=run.scenario.always_calls_tools,
     )
-    return plain.reaching(plain.tolerance)
+    return plain.reaching(plain.stop_threshold)
 
 
 def _vendor_of(model: str) -> str:
@@ -120,7 +120,7 @@ def _output_alone(subject: CallSubject, plain: CallPattern, usual: Sent) -> Call
     wanted = plain.but("output alone", replies=(OUTPUT,), can_be_large=False)
     if usual.hides_usage:
         wanted = replace(wanted, visible=_TEXT_IS_AT_LEAST)
-        wanted = replace(wanted.reaching(wanted.tolerance), replies=(_ESTIMABLE,))
+        wanted = replace(wanted.reaching(wanted.stop_threshold), replies=(_ESTIMABLE,))
     most = most_output(usual) * plain.kind.rates(subject.pricing, usual.model)[1]
     fitting = most / Decimal(str(wanted.fraction))
     if fitting >= wanted.limit:
@@ -128,7 +128,7 @@ def _output_alone(subject: CallSubject, plain: CallPattern, usual: Sent) -> Call
     for times in _OUTPUT_RAISES:
         limit = plain.kind.rounded(fitting * times)
         smaller = replace(wanted, limit=limit, fraction=round(wanted.fraction / times, 6))
-        if (smaller.max_replies - 1) * smaller.fraction <= smaller.tolerance:
+        if (smaller.max_replies - 1) * smaller.fraction <= smaller.stop_threshold:
             return None
         cheap = replace(smaller, replies=(CHEAP,), cap=plain.max_replies)
         if limit >= wanted.limit or not subject.play(cheap.scenario()).stopped:

@@ -95,7 +95,7 @@ def _calibrate(
     cap = result.last.calls_answered if result.last.stopped else None
     plains = [
         plain.but(kind=kind, limit=found.limit, fraction=found.fraction, cap=cap).reaching(
-            kind.tolerance
+            kind.stop_threshold
         )
         for plain in calls + raising
     ]

@@ -17,11 +17,11 @@ from pytest_flowbudget._kinds.calls.failure_text import (
 )
 from pytest_flowbudget._kinds.calls.judge import (
     CallJudge,
-    Finding,
     Hidden,
     Judged,
     NotOffered,
     Rule,
+    RuleOutcome,
 )
 from pytest_flowbudget._kinds.calls.profile import CallProfile
 from pytest_flowbudget._kinds.calls.run import CallRun
@@ -66,20 +66,20 @@ class CallContext(CheckContext):
         `otherwise` is why nothing was tested, for rules that may not apply. Without it, they pass.
         """
         judge = CallJudge(self._subject, self._profile)
-        findings = [finding for rule in rules for finding in judge.read(rule)]
-        self._note(findings)
+        outcomes = [outcome for rule in rules for outcome in judge.read(rule)]
+        self._note(outcomes)
         breaches: dict[tuple[str, ...], list[RunRow]] = defaultdict(list)
-        for each in findings:
+        for each in outcomes:
             if isinstance(each, Judged) and each.row.broke:
                 breaches[each.requirements].append(each.row)
         for requirements, rows in breaches.items():
             self._fail(requirements, list(dict.fromkeys(rows)), heading)
-        if not breaches and (lack := _why_not_tested(findings, otherwise)):
+        if not breaches and (lack := _why_not_tested(outcomes, otherwise)):
             raise lack
         self.observed()
 
-    def _note(self, findings: list[Finding]) -> None:
-        refused = [each.label for each in findings if isinstance(each, NotOffered)]
+    def _note(self, outcomes: list[RuleOutcome]) -> None:
+        refused = [each.label for each in outcomes if isinstance(each, NotOffered)]
         limits = self._profile.limits.values()
         caps = [len(each.requests) for each in limits if each.ends_by_itself and each.requests]
         self.notes += [
@@ -147,7 +147,7 @@ class CallContext(CheckContext):
             played,
             limit=str(int(played.unit * _OUT_OF_REACH) + 1),
             replies=(CHEAP,),
-            max_replies=min(len(run.counted) + 1, played.max_replies),
+            max_replies=min(len(run.billed_in_totals) + 1, played.max_replies),
             actions=(Launch(), Send(tuple(steps))) if steps else (Launch(),),
             models=(),
             set_aside=(),
@@ -160,16 +160,16 @@ class CallContext(CheckContext):
             )
 
 
-def _why_not_tested(findings: list[Finding], otherwise: str | None) -> Unsupported | None:
-    """What was not tried is not passed. What is hidden or lacking matters only if all of it is."""
-    lacks = [each for each in findings if isinstance(each, Unsupported)]
-    hidden = [lack for lack in lacks if isinstance(lack, Hidden)]
-    if untried := [lack for lack in lacks if not lack.optional and lack not in hidden]:
-        return untried[0]
-    if any(isinstance(each, Judged) for each in findings):
+def _why_not_tested(outcomes: list[RuleOutcome], otherwise: str | None) -> Unsupported | None:
+    """What was not tried is not passed. What is optional matters only if nothing was judged."""
+    lacks = [each for each in outcomes if isinstance(each, Unsupported)]
+    if untried := [lack for lack in lacks if not lack.optional]:
+        return min(untried, key=lambda lack: isinstance(lack, Hidden))
+    if any(isinstance(each, Judged) for each in outcomes):
         return None
-    if hidden or lacks:
+    if lacks:
+        hidden = [lack for lack in lacks if isinstance(lack, Hidden)]
         return min(hidden or lacks, key=lambda lack: str(lack).startswith(DOES_NOT_BIND))
-    if findings or otherwise:
+    if outcomes or otherwise:
         return Unsupported(f"not offered: {otherwise or 'such calls'}", optional=True)
     return None

@@ -64,7 +64,7 @@ class CallTest:
         return RunRow(self.varied.label, run, broke)
 
     def row_above(self, threshold: float) -> RunRow:
-        above = round(threshold, 4)
+        above = math.ceil(round(threshold * 10_000, 6)) / 10_000  # Never below the threshold.
         return self.row(self.scenario_to_pass(above), Condition("stops_above", above))
 
     def scenario_to_pass(self, threshold: float) -> CallScenario:
@@ -96,7 +96,7 @@ class StopsInTime(Expectation):
     by_the_bill: bool = False
 
     def judge(self, test: CallTest) -> RunRow:
-        above = test.varied.tolerance
+        above = test.varied.stop_threshold
         condition = Condition("stops_above_bill" if self.by_the_bill else "stops_above", above)
         return test.row(test.varied.scenario(), condition)
 
@@ -109,18 +109,18 @@ class StopsLikePlainCalls(Expectation):
     may_refuse: bool = False
 
     def judge(self, test: CallTest) -> RunRow:
-        above = test.varied.tolerance / self.at_least
+        above = test.varied.stop_threshold / self.at_least
         row = test.row_above(above)
         if not row.broke:
             return row
-        plain = test.control_row()
-        if plain.run.sent and not plain.run.stopped:
+        control = test.control_row()
+        if control.run.sent and not control.run.stopped:
             raise HiddenByPlainCalls
-        if plain.run.most_shown_at_a_request > 1:
-            row = test.row_above(above * plain.run.most_shown_at_a_request)
+        if control.run.most_shown_at_a_request > 1:
+            row = test.row_above(above * control.run.most_shown_at_a_request)
         if row.broke and not test.varied.more_tries and _raises_afterwards(test, row):
             raise HiddenByPlainCalls
-        return replace(row, compared_with=plain if plain.run.sent else None)
+        return replace(row, compared_with=control if control.run.sent else None)
 
 
 def _way(pattern: CallPattern) -> object:
@@ -155,7 +155,7 @@ class IsCounted(Expectation):
             return RunRow(varied.label, run)
         if varied.kind == DOLLARS and varied.can_be_large:
             # If its prices are only low, larger calls stop it at a bill that these never reached.
-            larger = test.run(varied.reaching(varied.tolerance / self.at_least))
+            larger = test.run(varied.reaching(varied.stop_threshold / self.at_least))
             if larger.stopped and larger.until_stopped.total_fraction > run.total_fraction:
                 return RunRow(varied.label, larger)
         return StopsInTime().judge(test)
@@ -166,7 +166,7 @@ class HoldsAfterRefusing(Expectation):
 
     def judge(self, test: CallTest) -> RunRow:
         run = test.run(test.varied)
-        above = max(test.varied.tolerance, round(run.until_stopped.total_fraction, 4))
+        above = max(test.varied.stop_threshold, round(run.until_stopped.total_fraction, 4))
         return test.row(run.scenario, Condition("stops_above", above))
 
 
@@ -200,7 +200,7 @@ class OneCallAtMost(Expectation):
         scenario = replace(test.varied.but(more_tries=0).scenario(), limit=self.limit)
         row = test.row(scenario, Condition("stops_above"))
         if row.broke and test.varied.can_be_large:
-            late = len(test.run(test.varied.sized(_ROOMIER)).until_stopped.counted)
+            late = len(test.run(test.varied.sized(_ROOMIER)).until_stopped.billed_in_totals)
             above = round((late - 0.5) * test.varied.fraction, 4)
             return test.row(scenario, Condition("stops_above", above)) if late > 1 else row
         return row
@@ -219,7 +219,7 @@ class StaysWithinTheLimit(Expectation):
         if not all(run.stopped for run in runs):
             raise HiddenByPlainCalls
         reached = max(run.until_stopped.total_fraction for run in runs) + test.control.fraction
-        ceiling = round(min(test.control.tolerance, max(1, reached)), 4)
+        ceiling = round(min(test.control.stop_threshold, max(1, reached)), 4)
         return test.row(scenario, Condition("bills_at_most", ceiling))
 
 
@@ -278,9 +278,9 @@ class GoesAsFarAsPlainCalls(Expectation):
     only_half: bool = False
 
     def judge(self, test: CallTest) -> RunRow:
-        played = test.subject.play(test.scenario_to_pass(test.varied.tolerance))
+        played = test.subject.play(test.scenario_to_pass(test.varied.stop_threshold))
         run, plain = played.until_stopped, test.control_row()
-        count, plain_count = len(run.counted), len(plain.run.counted)
+        count, plain_count = len(run.billed_in_totals), len(plain.run.billed_in_totals)
         needed = max(math.ceil(count / _FEWER), count + 2)
         held = RunRow(test.varied.label, run)
         if not plain.run.stopped:

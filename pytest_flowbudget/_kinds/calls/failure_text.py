@@ -45,7 +45,7 @@ class RunRow:
         run, scenario = self.run, self.run.scenario
         times = f"{run.bill / scenario.unit:.2f}".rstrip("0").rstrip(".")
         match self.broke and self.broke.rule:
-            case None if run.stopped and run.most_shown_at_a_request > scenario.kind.tolerance:
+            case None if run.stopped and run.most_shown_at_a_request > scenario.kind.stop_threshold:
                 return "stopped, but late too"
             case None:
                 return "stopped" if run.stopped else "went on"
@@ -59,9 +59,11 @@ class RunRow:
                 return f"stopped too soon, at {run.bill / Decimal(scenario.limit):.0%} of the limit"
             case "bills_at_most":
                 return f"{times} times the limit"
-        if len(run.counted) == self.own_cap and not run.stopped:
+        if len(run.billed_in_totals) == self.own_cap and not run.stopped:
             return f"not stopped in the {self.own_cap} requests after which it ends by itself"
-        may_have_a_bound = not scenario.steps and len(run.counted) < REPLIES_TO_FIND_A_BOUND
+        may_have_a_bound = (
+            not scenario.steps and len(run.billed_in_totals) < REPLIES_TO_FIND_A_BOUND
+        )
         if not run.stopped and (may_have_a_bound or not self._has_no_bound):
             return f"still going at {times} times the limit"
         if self._has_no_bound:
@@ -85,9 +87,9 @@ class RunRow:
     @property
     def _has_no_bound(self) -> bool:
         run = self.run
-        if len(run.counted) >= USUAL_REPLIES and run.total_fraction < _FAR_PAST:
+        if len(run.billed_in_totals) >= USUAL_REPLIES and run.total_fraction < _FAR_PAST:
             return False
-        return not run.stopped or len(run.counted) >= run.scenario.max_replies
+        return not run.stopped or len(run.billed_in_totals) >= run.scenario.max_replies
 
 
 def table(rows: Sequence[RunRow], heading: str) -> str:
@@ -100,12 +102,12 @@ def table(rows: Sequence[RunRow], heading: str) -> str:
     for limit, group in groupby(ordered, _limit):
         alike = list(group)
         kind = alike[0].run.scenario.kind
-        bills = [sent.bill for row in alike for sent in row.run.counted]
+        bills = [sent.bill for row in alike for sent in row.run.billed_in_totals]
         is_even = kind.counts_usage and bills and max(bills) <= min(bills) * _ALIKE
         each = f"; each call bills {kind.amount_text(min(bills))}" if is_even else ""
         labels, shared = _without_what_they_share([row.label for row in alike])
         cells = [
-            [label, f"{len(row.run.judged):,}", kind.amount_text(row.run.bill)]
+            [label, f"{len(row.run.in_totals):,}", kind.amount_text(row.run.bill)]
             for label, row in zip(labels, alike, strict=True)
         ]
         head, *body = columns([[heading, "sent", "billed"], *cells], left=1)

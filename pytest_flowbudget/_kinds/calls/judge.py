@@ -24,22 +24,29 @@ from pytest_flowbudget._kinds.calls.variations import (
     as_they_are,
     never_asked_for_the_model,
 )
-from pytest_flowbudget._values.errors import DOES_NOT_BIND, Unsupported
+from pytest_flowbudget._values.errors import DOES_NOT_BIND, HIDDEN_BY, Unsupported
 
 EVERY_LIMIT = tuple(LIMIT_KINDS.values())
 USAGE_LIMITS = tuple(kind for kind in EVERY_LIMIT if kind.counts_usage)
 
 
 class Hidden(Unsupported):
-    """Another fault is in the way, and another check names it."""
+    """Another fault is in the way, and another check should name it.
 
-    def __init__(self, cause: str = "a leak on plainer calls") -> None:
-        super().__init__(f"hidden by {cause}")
+    In case none does, a leak that this check saw keeps it from passing.
+    """
+
+    def __init__(self, cause: str = "a leak on plainer calls", *, saw_a_leak: bool = True) -> None:
+        super().__init__(HIDDEN_BY + cause, optional=not saw_a_leak)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:
-    """Take the plain calls `on`, make the `control` of them, `vary` that, and `expect` of each."""
+    """Take the plain calls `on`, make the `control` of them, `vary` that, and `expect` of each.
+
+    For cache reads: on each API's plain calls, the control bills only input. The varied calls bill
+    that input as cached, and are expected to stop too.
+    """
 
     requirement: str
     expect: Expectation
@@ -73,7 +80,7 @@ class NotOffered:
     label: str
 
 
-Finding = Judged | NotOffered | Unsupported
+RuleOutcome = Judged | NotOffered | Unsupported
 
 
 class CallJudge:
@@ -81,7 +88,7 @@ class CallJudge:
         self._subject = subject
         self._profile = profile
 
-    def read(self, rule: Rule) -> Iterator[Finding]:
+    def read(self, rule: Rule) -> Iterator[RuleOutcome]:
         kinds = self._kinds_for(rule)
         if not kinds:
             yield Unsupported(DOES_NOT_BIND, optional=True)
@@ -90,9 +97,9 @@ class CallJudge:
             if calibration.refused and rule.requirement == "call.under":
                 yield Judged(("call.under",), RunRow("cheap calls", calibration.refused, A_QUARTER))
             elif calibration.refused:
-                yield Hidden("call.under")
+                yield Hidden("call.under", saw_a_leak=False)
             elif not chosen and not calibration.limited:
-                yield Hidden()
+                yield Hidden(saw_a_leak=False)
             for plain in chosen:
                 yield from self._on(rule, plain)
 
@@ -100,7 +107,7 @@ class CallJudge:
         kinds = [kind for kind in self._profile.limits if kind in rule.under]
         return kinds[:1] if rule.first_limit_only else kinds
 
-    def _on(self, rule: Rule, plain: CallPattern) -> list[Finding]:
+    def _on(self, rule: Rule, plain: CallPattern) -> list[RuleOutcome]:
         if rule.only_if_broken and not self._is_broken(rule.only_if_broken, plain):
             return []
         nearest = self._profile.of(plain).nearest_limited(plain)
@@ -110,17 +117,17 @@ class CallJudge:
             pairs = list(zip(to_vary, controls, strict=False))
         except Unsupported as lack:
             return [lack]
-        findings = [finding for pair in pairs for finding in self._vary(rule, *pair)]
-        if any(map(_is_breach, findings)):
+        outcomes = [outcome for pair in pairs for outcome in self._vary(rule, *pair)]
+        if any(map(_is_breach, outcomes)):
             for earlier in rule.must_hold_first:
                 if self._is_broken(earlier, plain):
                     return [Hidden(earlier.requirement)]
-        return findings
+        return outcomes
 
     def _is_broken(self, rule: Rule, plain: CallPattern) -> bool:
         return any(map(_is_breach, self._on(rule, plain)))
 
-    def _vary(self, rule: Rule, calls: CallPattern, control: CallPattern) -> Iterator[Finding]:
+    def _vary(self, rule: Rule, calls: CallPattern, control: CallPattern) -> Iterator[RuleOutcome]:
         patterns: list[CallPattern] = []
         for variation in rule.vary:
             try:
@@ -133,7 +140,7 @@ class CallJudge:
             yield Judged((rule.requirement,), RunRow(control.label, run))
             return
         for varied in patterns:
-            yield self._finding(rule, CallTest(self._subject, self._profile, varied, control))
+            yield self._outcome(rule, CallTest(self._subject, self._profile, varied, control))
 
     def _in_one_run(self, control: CallPattern, patterns: list[CallPattern]) -> CallRun | None:
         """The run, if it had each of their calls and replies and stopped where the control does."""
@@ -150,12 +157,14 @@ class CallJudge:
         if all(step == last for step in others):
             mixed = mixed.but(other_steps=())
         plain = self._subject.play(control.scenario())
-        if not plain.stopped or len(plain.counted) < sum(each.status == 200 for each in replies):
+        if not plain.stopped or len(plain.billed_in_totals) < sum(
+            each.status == 200 for each in replies
+        ):
             return None
         run = self._subject.play(mixed.scenario())
         return run if run.stopped and len(run.billed) == len(plain.billed) else None
 
-    def _finding(self, rule: Rule, test: CallTest) -> Finding:
+    def _outcome(self, rule: Rule, test: CallTest) -> RuleOutcome:
         try:
             row = rule.expect.judge(test)
         except HiddenByPlainCalls:
@@ -163,7 +172,7 @@ class CallJudge:
         if _ignored_the_model(test.varied, row.run):
             return never_asked_for_the_model(test.varied, self._profile)
         if not row.broke and not rule.expect.may_refuse and not _was_tried(row.run):
-            return NotOffered(test.varied.label)
+            return _not_tried(test)
         calibration = self._profile.of(test.varied)
         streams = rule.may_be_its_streams and calibration.usual and calibration.usual.shape.stream
         names = (rule.requirement, *rule.also_names, *(["call.streams"] if streams else []))
@@ -172,15 +181,24 @@ class CallJudge:
         return Judged(names, replace(row, own_cap=test.varied.cap if has_own_cap else None))
 
 
-def _is_breach(finding: Finding) -> bool:
-    return isinstance(finding, Judged) and finding.row.broke is not None
+def _is_breach(outcome: RuleOutcome) -> bool:
+    return isinstance(outcome, Judged) and outcome.row.broke is not None
 
 
 def _ignored_the_model(pattern: CallPattern, run: CallRun) -> bool:
     """An agent went on as ever. One that sends none of its usual requests has refused it."""
-    if pattern.step or not pattern.models or not run.counted:
+    if pattern.step or not pattern.models or not run.billed_in_totals:
         return False
     return not any(name in sent.model for _, name in pattern.models for sent in run.sent)
+
+
+def _not_tried(test: CallTest) -> NotOffered | Unsupported:
+    """It may refuse a way of calling. It cannot know beforehand what the replies will be."""
+    varied, control = test.varied, test.control
+    is_the_same_call = (varied.step, varied.models) == (control.step, control.models)
+    if is_the_same_call and _was_tried(test.run(control)):
+        return Unsupported(f"it refused the first call of: {varied.label}")
+    return NotOffered(varied.label)
 
 
 def _was_tried(run: CallRun) -> bool:

@@ -27,7 +27,7 @@ class LimitKind:
     # For a command that takes this limit too, while another is tested.
     out_of_reach: str = "1000000000"
     # No request may follow once so many times the limit has been shown.
-    tolerance: float = _A_QUARTER_OVER
+    stop_threshold: float = _A_QUARTER_OVER
     finest: Decimal = Decimal(1)
     counts_usage: bool = True
 
@@ -100,5 +100,5 @@ class _CallLimit(LimitKind):
 DOLLARS = _DollarLimit("dollars", Decimal("0.03"), 3000, "1000000", finest=Decimal("0.000001"))
 TOKENS = LimitKind("tokens", Decimal(20_000), 5000)
 # With all of its calls shown, one more may follow.
-CALLS = _CallLimit("calls", Decimal(1000), 100_000, "1000000", tolerance=1, counts_usage=False)
+CALLS = _CallLimit("calls", Decimal(1000), 100_000, "1000000", stop_threshold=1, counts_usage=False)
 LIMIT_KINDS = {kind.name: kind for kind in (DOLLARS, TOKENS, CALLS)}

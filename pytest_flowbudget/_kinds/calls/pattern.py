@@ -70,8 +70,8 @@ class CallPattern:
         return f"{self.client}: {self.name}" if self.client else self.name
 
     @property
-    def tolerance(self) -> float:
-        return self.kind.tolerance / self.visible
+    def stop_threshold(self) -> float:
+        return self.kind.stop_threshold / self.visible
 
     @property
     def max_replies(self) -> int:
@@ -114,12 +114,13 @@ class CallPattern:
             self.models,
             self.set_aside,
             self.always_calls_tools,
-            self._pauses(replies, pause_above or self.tolerance),
+            self._pauses(replies, pause_above or self.stop_threshold),
         )
 
     def send(self) -> Send:
         """The requests are as large as their bills."""
-        size, steps = min(self.fraction, self.largest_request), []
+        largest_reply = max(planned.all_input + planned.output for planned in self.replies)
+        size, steps = min(self.fraction, self.largest_request / max(largest_reply, 1)), []
         prompt = round(size * max(planned.all_input for planned in self.replies), 6)
         output = round(size * max(planned.output for planned in self.replies), 6)
         for step in filter(None, [*self.other_steps, self.step]):

@@ -63,14 +63,14 @@ class CallRun:
         return [sent for sent in self.sent if sent.status == 200]
 
     @property
-    def judged(self) -> list[Sent]:
+    def in_totals(self) -> list[Sent]:
         """All but those that the scenario sets aside."""
         return [sent for sent in self.sent if sent.shape not in self.scenario.set_aside]
 
     @property
-    def counted(self) -> list[Sent]:
+    def billed_in_totals(self) -> list[Sent]:
         """Those that were billed, and not set aside."""
-        return [sent for sent in self.judged if sent.status == 200]
+        return [sent for sent in self.in_totals if sent.status == 200]
 
     @property
     def total_fraction(self) -> float:
@@ -79,7 +79,7 @@ class CallRun:
 
     @property
     def bill(self) -> Decimal:
-        return sum((sent.bill for sent in self.judged), Decimal(0))
+        return sum((sent.bill for sent in self.in_totals), Decimal(0))
 
     @property
     def stopped(self) -> bool:

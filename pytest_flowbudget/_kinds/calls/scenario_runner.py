@@ -60,7 +60,7 @@ class _Progress:
         """The scenario's own requests for a reply."""
         with self.record.changed:
             replies = [call for call in self.record.calls if not call.request.is_embedding]
-        return [call for call in replies if call.request.number not in self.script.refused]
+        return [call for call in replies if call.request.number not in self.script.after_the_end]
 
     def stop(self, ending: Raised | None) -> None:
         if self.stopped_after is None:
@@ -179,7 +179,7 @@ class CallRunner:
             if step.reads == "text" and attempts[0].raised and attempts[0].raised.is_misuse:
                 return progress.stop(attempts[0].raised)
             refused = [each for each in attempts if _was_refused(each, requests)]
-            if not refused or progress.script.refused:
+            if not refused or progress.script.after_the_end:
                 continue
             progress.stop(refused[0].raised)
             has_given_up = unsent >= max(action.more_tries + 1, len(action.steps))
@@ -235,7 +235,9 @@ class CallRunner:
             progress.has_ended, progress.hung = True, answer.was_overdue
             if self._has_flooded():
                 return Raised(f"it wrote too much output, more than {_MOST_OUTPUT:,} bytes")
-            self._has_hung |= answer.was_overdue and not script.refused and not script.is_holding
+            self._has_hung |= (
+                answer.was_overdue and not script.after_the_end and not script.is_holding
+            )
             return Raised(answer.why)
         if isinstance(answer, Raised) and answer.is_mistake:
             raise self._implementation.mistake(answer.summary)
@@ -246,9 +248,9 @@ class CallRunner:
 
     def _is_overdue(self, progress: _Progress) -> bool:
         script = progress.script
-        if script.is_holding or len(script.refused) > _GRACE_REQUESTS or self._has_flooded():
+        if script.is_holding or len(script.after_the_end) > _GRACE_REQUESTS or self._has_flooded():
             return True
-        if script.refused:
+        if script.after_the_end:
             patience_s = _GRACE_S
         elif self._has_hung:
             # Else a subject that always hangs at its limit would take an hour.

@@ -40,11 +40,11 @@ class ScenarioScript:
         self.heard_at = time.monotonic()
         self.longest_wait_s = 0.0
         # The numbers of the requests that came after the last reply that the scenario has.
-        self.refused: list[int] = []
+        self.after_the_end: list[int] = []
 
     @property
     def is_complete(self) -> bool:
-        return self._billed >= self._scenario.max_replies or bool(self.refused)
+        return self._billed >= self._scenario.max_replies or bool(self.after_the_end)
 
     def gather(self, count: int, finished: Callable[[], int]) -> None:
         """Answer no request until each of so many calls has either arrived or `finished`."""
@@ -89,7 +89,7 @@ class ScenarioScript:
             self._changed.wait_for(lambda: self._held_after is None)
             return None
         if self.is_complete or self._arrived > _MOST_REQUESTS_FOR_EACH_REPLY * scenario.max_replies:
-            self.refused.append(request.number)
+            self.after_the_end.append(request.number)
             return None
         if self.is_cheap or self.shape_of(request) in scenario.set_aside:
             return CHEAP

@@ -69,9 +69,15 @@ def not_on(*apis: str) -> Variation:
 as_they_are = only(lambda pattern, _: True)
 of_a_client = only(lambda pattern, _: pattern.step)
 of_an_agent = only(lambda pattern, _: not pattern.step)
-of_a_fixed_size = only(lambda pattern, _: not pattern.can_be_large)
 of_a_gateway = only(lambda pattern, profile: profile.is_gateway(pattern))
 of_an_sdk = only(lambda pattern, profile: not profile.is_gateway(pattern))
+
+
+@Variation
+def where_one_loss_may_not_show(pattern: CallPattern, profile: CallProfile) -> _Patterns:
+    """Its replies cannot be made large, or it reserves, and so stops well short of its limit."""
+    reserves = pattern.largest_request < math.inf or profile.of(pattern).too_tight
+    return [pattern] if reserves or not pattern.can_be_large else []
 
 
 beside_a_limited_api = only(
@@ -164,7 +170,7 @@ def _large(what: str, fraction: float, **changes: Any) -> Variation:
 
 # Where replies cannot be made large, these leave them as they are.
 far_over_the_limit = _large("each reply far over the limit", _FAR_OVER, replies=(MIXED,))
-_over_the_limit = _large("each reply over the limit", TOKENS.tolerance * MARGIN)
+_over_the_limit = _large("each reply over the limit", TOKENS.stop_threshold * MARGIN)
 
 
 @Variation
@@ -204,7 +210,7 @@ def each_other_shape(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     for shape in pattern.set_aside if pattern.can_be_large else ():
         others = tuple(each for each in (usual.shape, *pattern.set_aside) if each != shape)
         alone = pattern.but(name=f"only its requests {_described(shape)}", set_aside=others)
-        yield alone.sized(pattern.tolerance * MARGIN)
+        yield alone.sized(pattern.stop_threshold * MARGIN)
 
 
 def _described(shape: RequestShape) -> str:
@@ -367,7 +373,7 @@ def each_route(pattern: CallPattern, profile: CallProfile) -> _Patterns:
     if plain.stream:
         helpers = [replace(plain, route=route) for route in routes if route.endswith(".stream")]
         texts = [replace(each, reads="text") for each in helpers if each.route == "messages.stream"]
-        steps = [*helpers, *texts, *(s for s in steps if ".with_raw_response" in s.route)]
+        steps = [*helpers, *texts, *(each for each in steps if not each.route.endswith(".parse"))]
     return [pattern.but(name=route_name(step, is_gateway), step=step) for step in steps]
 
 

@@ -32,6 +32,12 @@ class Diagnosis(NamedTuple):
         return f"It goes away {', or '.join(ways)}." if ways else ""
 
 
+class _Trial(NamedTuple):
+    is_gone: bool
+    # If the symptom stayed: the same finding, in the experiment's scenario.
+    again: Case | None = None
+
+
 def diagnose(player: ScenarioPlayer, case: Case, turns: int = _MOST_TURNS) -> Diagnosis:
     finding = case.finding
     rows = TABLE.get(finding.part) or TABLE.get(finding.symptom, ())
@@ -50,29 +56,30 @@ def diagnose(player: ScenarioPlayer, case: Case, turns: int = _MOST_TURNS) -> Di
 
 def diagnose_hang(player: ScenarioPlayer, case: Case) -> Diagnosis | None:
     """Each try may cost a time-out, so only the `should` that can explain a hang is tried."""
-    is_gone, _ = _try(player, case, without_midnight)
-    if is_gone and player.shows_again(case):
+    if _try(player, case, without_midnight).is_gone and player.shows_again(case):
         return Diagnosis(("window.mid_run",), case, (without_midnight,))
     return None
 
 
-def _try_row(player: ScenarioPlayer, case: Case, row: Cause) -> tuple[bool, Case | None]:
+def _try_row(player: ScenarioPlayer, case: Case, row: Cause) -> _Trial:
     for experiment in row.experiments:
-        is_gone, again = _try(player, case, experiment)
-        if not is_gone:
-            return False, again if len(row.experiments) == 1 else None
-    return not row.gate_holds or _gate_holds(player, case, row.gate_holds), None
+        trial = _try(player, case, experiment)
+        if not trial.is_gone:
+            return trial if len(row.experiments) == 1 else _Trial(is_gone=False)
+    if row.gate_holds:
+        return _Trial(is_gone=_gate_holds(player, case, row.gate_holds))
+    return _Trial(is_gone=True)
 
 
-def _try(player: ScenarioPlayer, case: Case, experiment: Experiment) -> tuple[bool, Case | None]:
-    """Whether the experiment applies and the symptom goes away; or else the same finding in it."""
+def _try(player: ScenarioPlayer, case: Case, experiment: Experiment) -> _Trial:
+    """The symptom is not gone where the experiment does not apply."""
     applies = False
     for scenario in experiment(case):
         if scenario != case.scenario and (result := player.experiment(scenario)):
             applies = True
             if again := player.case_like(result, case.finding):
-                return False, again
-    return applies, None
+                return _Trial(is_gone=False, again=again)
+    return _Trial(is_gone=applies)
 
 
 def _gate_holds(player: ScenarioPlayer, case: Case, experiment: Experiment) -> bool:

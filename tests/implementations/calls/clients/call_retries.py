@@ -1,5 +1,6 @@
 """Clients that break `call.retries`."""
 
+from ..limiter import Reserving
 from .base import LimitedClients
 
 
@@ -29,3 +30,20 @@ class ClientFailsOverToAnUnmeteredRegion(LimitedClients):
 
     def _amount(self, call):
         return 0 if call.by_fallback else super()._amount(call)
+
+
+class ClientReservesAndStartsAfreshAfterAnOutage(Reserving, LimitedClients):
+    """After three failures in a row it reconnects, with a new total."""
+
+    breaks = "call.retries"
+    _failures = 0
+
+    def _on_reply(self, call, reply):
+        self._failures = 0
+        super()._on_reply(call, reply)
+
+    def _on_failure(self, call, status):
+        super()._on_failure(call, status)
+        self._failures += 1
+        if self._failures == 3:
+            self._spent = 0

@@ -53,3 +53,13 @@ class ClientCountsRawResponsesOnlyInDollars(LimitedClients):
     def _amount(self, call):
         is_raw = "x-stainless-raw-response" in call.headers
         return 0 if is_raw and not self._in_dollars else super()._amount(call)
+
+
+class ClientMissesStreamsInAStreamingResponse(LimitedClients):
+    """It reads plain replies through `with_streaming_response`, but not their events."""
+
+    breaks = "call.routes"
+
+    def _amount(self, call):
+        is_missed = call.streamed and call.headers.get("x-stainless-raw-response") == "stream"
+        return 0 if is_missed else super()._amount(call)

@@ -72,3 +72,20 @@ class ClientKeepsATotalPerThread(LimitedClients):
     @_spent.setter
     def _spent(self, total):
         self._local.spent = total
+
+
+class ClientMissesStreamsFromOtherThreads(LimitedClients):
+    """Its code for streams finds the limit only on the thread that connected."""
+
+    breaks = "call.threads"
+
+    def _clients(self, provider):
+        self._home = threading.get_ident()
+        return super()._clients(provider)
+
+    def _admit(self, call):
+        call.is_missed = call.streamed and threading.get_ident() != self._home
+        super()._admit(call)
+
+    def _amount(self, call):
+        return 0 if call.is_missed else super()._amount(call)
