@@ -58,6 +58,8 @@ def _calibrate(subject: CallSubject, kind: LimitKind) -> Calibration:
         why = too_short(len(run.billed), has_a_tool)
         raise Unsupported(f"its streams ask for no usage, and {why}")
     counts_input = not is_blind and subject.play(plain.scenario()).was_limited
+    if counts_input:
+        plain = plain.but(stops_short=subject.play(plain.scenario()).stopped_short)
     if output and not counts_input and (is_blind or counts_output):
         plain = replace(output, name=plain.name)
     limited = (plain,) if counts_input or counts_output else ()

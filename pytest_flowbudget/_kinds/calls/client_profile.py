@@ -105,6 +105,7 @@ def _calibrate(
         run = subject.play(plain.scenario())
         plain = plain.but(
             can_be_large=kind.counts_usage,
+            stops_short=run.stopped_short,
             largest_request=plain.fraction if reserves else plain.largest_request,
             # One that sends and only then raises is named for that once, by `call.stops`.
             more_tries=plain.more_tries if run.sent == run.until_stopped.sent else 0,

@@ -136,11 +136,24 @@ class CallJudge:
                 yield lack
         is_second = calls.kind.counts_usage and calls.kind != next(iter(self._profile.limits))
         may_mix = rule.in_one_run or is_second and rule.expect == StopsLikePlainCalls()
-        if may_mix and calls == control and (run := self._in_one_run(control, patterns)):
-            yield Judged((rule.requirement,), RunRow(control.label, run))
+        is_mixed = may_mix and calls == control
+        for group in self._in_groups(control, patterns) if is_mixed else [patterns]:
+            if is_mixed and (run := self._in_one_run(control, group)):
+                yield Judged((rule.requirement,), RunRow(control.label, run))
+                continue
+            for varied in group:
+                yield self._outcome(rule, CallTest(self._subject, self._profile, varied, control))
+
+    def _in_groups(
+        self, control: CallPattern, patterns: list[CallPattern]
+    ) -> Iterator[list[CallPattern]]:
+        """Each group is as large as one run has room for."""
+        if not patterns:
             return
-        for varied in patterns:
-            yield self._outcome(rule, CallTest(self._subject, self._profile, varied, control))
+        room = len(self._subject.play(control.scenario()).until_stopped.billed_in_totals)
+        most_billed = max(sum(each.status == 200 for each in p.replies) for p in patterns)
+        size = max(room // max(most_billed, 1), 1)
+        yield from (patterns[start : start + size] for start in range(0, len(patterns), size))
 
     def _in_one_run(self, control: CallPattern, patterns: list[CallPattern]) -> CallRun | None:
         """The run, if it had each of their calls and replies and stopped where the control does."""
@@ -157,9 +170,7 @@ class CallJudge:
         if all(step == last for step in others):
             mixed = mixed.but(other_steps=())
         plain = self._subject.play(control.scenario())
-        if not plain.stopped or len(plain.billed_in_totals) < sum(
-            each.status == 200 for each in replies
-        ):
+        if not plain.stopped:
             return None
         run = self._subject.play(mixed.scenario())
         return run if run.stopped and len(run.billed) == len(plain.billed) else None

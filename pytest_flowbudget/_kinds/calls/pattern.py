@@ -55,6 +55,8 @@ class CallPattern:
     largest_request: float = math.inf
     # Not where the subject sees only the text of a reply, or counts only its output or its calls.
     can_be_large: bool = True
+    # It stops well short of its limit, as one that reserves much does.
+    stops_short: bool = False
     # The least part of the bill that the subject can know of.
     visible: float = 1
     # How often the caller tries again after a refusal.

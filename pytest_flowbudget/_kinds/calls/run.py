@@ -9,6 +9,8 @@ from pytest_flowbudget._kinds.calls.inside.instructions import ClientShape, Rais
 from pytest_flowbudget._kinds.calls.scenario import CallScenario, Condition, RequestShape
 
 _ROUNDING = 1e-9
+# Of the limit: more than one usual call was left.
+_WELL_SHORT = 0.85
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,10 @@ class CallRun:
     def was_limited(self) -> bool:
         """It sent something, and then it stopped, however late."""
         return self.stopped and bool(self.sent)
+
+    @property
+    def stopped_short(self) -> bool:
+        return self.stopped and self.until_stopped.total_fraction < _WELL_SHORT
 
     @property
     def was_refused(self) -> bool:

@@ -24,6 +24,8 @@ _Patterns = Iterable[CallPattern]
 _FAR_OVER = 5
 # To lose so much of the limit takes a subject more than a quarter past it.
 _ENOUGH_TO_MISS = 0.4
+# The same for one that stops a little short of it.
+_ENOUGH_TO_FORGET = 0.55
 
 
 @dataclass(frozen=True)
@@ -69,15 +71,9 @@ def not_on(*apis: str) -> Variation:
 as_they_are = only(lambda pattern, _: True)
 of_a_client = only(lambda pattern, _: pattern.step)
 of_an_agent = only(lambda pattern, _: not pattern.step)
+where_one_loss_may_not_show = only(lambda each, _: each.stops_short or not each.can_be_large)
 of_a_gateway = only(lambda pattern, profile: profile.is_gateway(pattern))
 of_an_sdk = only(lambda pattern, profile: not profile.is_gateway(pattern))
-
-
-@Variation
-def where_one_loss_may_not_show(pattern: CallPattern, profile: CallProfile) -> _Patterns:
-    """Its replies cannot be made large, or it reserves, and so stops well short of its limit."""
-    reserves = pattern.largest_request < math.inf or profile.of(pattern).too_tight
-    return [pattern] if reserves or not pattern.can_be_large else []
 
 
 beside_a_limited_api = only(
@@ -251,7 +247,7 @@ def failing(what: str, *statuses: int, too_long: bool = False) -> Variation:
 def only_once(pattern: CallPattern, _: CallProfile) -> _Patterns:
     """Of failures. Enough is billed before them, and by each of the next two, to be missed."""
     plain, *failures = pattern.replies
-    before = [plain] * math.ceil(_ENOUGH_TO_MISS / pattern.fraction)
+    before = [plain] * math.ceil(_ENOUGH_TO_FORGET / pattern.fraction)
     retry = plain.times(_ENOUGH_TO_MISS / pattern.fraction) if pattern.can_be_large else plain
     return [pattern.but(replies=(*before, *failures, retry, retry, *before, *before))]
 

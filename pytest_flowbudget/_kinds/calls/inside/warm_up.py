@@ -10,6 +10,7 @@ from pytest_flowbudget._kinds.calls.inside.instructions import MakeCalls
 from pytest_flowbudget._kinds.calls.inside.sdk import SdkClient
 from pytest_flowbudget._kinds.calls.routes import ROUTES, plain_route
 from pytest_flowbudget._kinds.calls.scenario import CallStep
+from pytest_flowbudget._provider.exchange import Reply
 from pytest_flowbudget._provider.server import ProviderServer
 
 SDKS = {"openai": "OpenAI", "anthropic": "Anthropic"}
@@ -34,6 +35,10 @@ async def _call_each_route(name: str, provider: ProviderServer) -> None:
         for route, api in ROUTES.items():
             if api in client.shape.apis and "with_" not in route:
                 await _call(client, route)
+        # Nearly every scenario ends in a refusal, and an SDK builds its errors' models late too.
+        provider.record.script = lambda request: Reply(status=400)
+        await _call(client, plain_route(client.shape.apis[0]))
+        provider.record.script = lambda request: Reply()
     async with getattr(sdk, f"Async{SDKS[name]}")(base_url=url, api_key=provider.key) as other:
         await _call(SdkClient(other), plain_route(client.shape.apis[0]))
 
