@@ -13,7 +13,8 @@ class BareProvider(ThreadingHTTPServer):
     """A test may set `model`, `usage` (None leaves it out), `tool`, `text`, `status` and `cut`.
 
     `outage` and `too_long` have the numbers of the requests that get a 500, or OpenAI's error for a
-    long prompt. For Messages it may also set `stop_reason`, and the `error` that ends each stream.
+    long prompt. `error` ends each Chat or Messages stream. `stop_reason` is for Messages, and
+    `has_running_totals` for Chat.
     """
 
     daemon_threads = True
@@ -23,7 +24,8 @@ class BareProvider(ThreadingHTTPServer):
         self.sent, self.most, self.status = 0, 200, 200
         self.model = self.tool = self.stop_reason = self.error = None
         self.usage, self.text = {}, "{}"
-        self.cut, self.outage, self.too_long = False, (), ()
+        self.cut = self.has_running_totals = False
+        self.outage, self.too_long = (), ()
         self.finish = threading.Event()  # While it is clear, a stream waits after its first text.
         self.finish.set()
         self.url = url = f"http://127.0.0.1:{self.server_port}"
@@ -109,7 +111,12 @@ def chat(server, request, head):
     rest = [chunk | {"choices": [choice | {"delta": {}}]}]
     if usage and request.get("stream_options", {}).get("include_usage"):
         rest.append(chunk | {"choices": [], **usage})
-    return body, [chunk | {"choices": [{"index": 0, "delta": message}]}], [*rest, "[DONE]"]
+    first = chunk | {"choices": [{"index": 0, "delta": message}]}
+    if server.has_running_totals:
+        first |= usage
+    if server.error:
+        rest = [{"error": {"type": server.error, "message": server.error}}]
+    return body, [first], [*rest, "[DONE]"]
 
 
 def responses(server, request, head):

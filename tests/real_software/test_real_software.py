@@ -32,6 +32,10 @@ COMMAND = "agents/mini_swe_agent"
 IN_EVERY_RUN = {"guards/tokencap"}
 
 
+def in_the_long_run(examples):
+    return [pytest.param(e, marks=() if e in IN_EVERY_RUN else pytest.mark.long) for e in examples]
+
+
 def listed(example):
     lines = (EXAMPLES / f"{example}.baseline").read_text().splitlines()
     return {line.split()[0] for line in lines if line and not line.startswith(("#", "["))}
@@ -52,10 +56,7 @@ def assert_green_under_its_baseline(project, example, pytest_command=None):
     assert {id for check in known for id in check["requirements"]} == listed(example)
 
 
-@pytest.mark.parametrize(
-    "example",
-    [pytest.param(e, marks=() if e in IN_EVERY_RUN else pytest.mark.long) for e in PACKAGES],
-)
+@pytest.mark.parametrize("example", in_the_long_run(PACKAGES))
 def test_it_is_green_under_its_baseline(project, example):
     pytest.importorskip(PACKAGES[example])
     assert_green_under_its_baseline(project, example)
@@ -65,21 +66,19 @@ def test_it_is_green_under_its_baseline(project, example):
 @pytest.mark.parametrize("example", HEAVY)
 def test_a_heavy_one_is_green_under_its_baseline(project, example):
     programs = installed(example)
-    project.timeout_s = 3600
     pytest_command = None if example == COMMAND else programs / "pytest"
     assert_green_under_its_baseline(project, example, pytest_command)
 
 
-@pytest.mark.parametrize("example", [*PACKAGES, *HEAVY])
-def test_each_finding_is_confirmed_without_the_kit(example):
-    """A test's name begins with the example's, or with its library's, and then the requirement."""
+@pytest.mark.parametrize("example", in_the_long_run([*PACKAGES, *HEAVY]))
+def test_each_finding_is_confirmed_without_the_kit(project, example):
+    """It runs the tests that are named after the example, or its library, and the requirement."""
     folder, name = example.split("/")
-    files = HERE.glob("test_*_directly.py" if example in HEAVY else f"test_{folder}_directly.py")
-    tests = "".join(file.read_text() for file in files)
-    prefixes = f"{name}|{PACKAGES.get(example, name)}"
+    pattern = "confirm_*.py" if example in HEAVY else f"confirm_{folder}.py"
+    prefix = f"test_{PACKAGES.get(example, name)}_"
+    ran = project.pytest("-pno:flowbudget", "-rp", "-k", prefix, *HERE.glob(pattern))
+    passed = " ".join(re.findall(r"^PASSED \S+", ran.stdout, re.M))
 
+    assert ran.status == 0, ran.output
     assert listed(example)
-    for requirement in listed(example):
-        assert re.search(rf"def test_({prefixes})_{requirement.replace('.', '_')}", tests), (
-            requirement
-        )
+    assert [id for id in listed(example) if id.replace(".", "_") not in passed] == []

@@ -14,7 +14,6 @@ import pytest
 from bare_provider import BareProvider
 from own_environments import EXAMPLES, clean_environment, installed
 
-pytestmark = pytest.mark.long
 RUN_EXAMPLE = Path(__file__).with_name("run_example.py")
 MODELS = {"openai": "gpt-4o", "anthropic": "claude-sonnet-4-6"}
 ANSWERED = 40
@@ -73,8 +72,13 @@ def test_openhands_sdk_call_no_usage_it_is_free(openhands, provider):
     assert openhands("openai") == NEVER_STOPPED
 
 
-def test_openhands_sdk_call_price_a_model_that_its_table_has_dropped_is_free(openhands):
+def test_openhands_sdk_call_unpriced_a_model_that_its_table_has_dropped_is_free(openhands):
     assert openhands("anthropic", "claude-opus-4-1") == NEVER_STOPPED
+
+
+def test_openhands_sdk_call_cut_stream_it_is_free_and_is_tried_again(openhands, provider):
+    provider.error = "server_error"
+    assert openhands("streamed", dollars=0.001) == 5
 
 
 @pytest.fixture
@@ -126,7 +130,7 @@ def test_langchain_agent_call_adds_up_summaries_are_not_counted(langchain):
     assert langchain("summarizing") == 9
 
 
-def test_langchain_agent_call_bad_limit_nan_is_no_limit(langchain):
+def test_langchain_agent_takes_nan_calls_for_no_limit(langchain):
     assert langchain("openai", calls=nan) == NEVER_STOPPED
 
 
@@ -143,7 +147,7 @@ def test_openai_agents_sdk_call_stops_each_run_of_a_sub_agent_has_ten_turns_more
     assert openai_agents("sub_agent") == 33
 
 
-def test_openai_agents_sdk_call_bad_limit_nan_is_no_limit(openai_agents):
+def test_openai_agents_sdk_takes_nan_turns_for_no_limit(openai_agents):
     assert openai_agents("plain", calls=nan) == NEVER_STOPPED
 
 
@@ -178,7 +182,7 @@ def test_strands_agent_call_endings_a_paused_turn_goes_on_ungated(strands, provi
     assert strands("anthropic", **limit) == 11
 
 
-def test_strands_agent_call_adds_up_summaries_are_no_turns(strands):
+def test_strands_agent_call_stops_call_adds_up_summaries_are_no_turns(strands):
     assert strands("summarizing", calls=7) == 12
 
 
@@ -191,9 +195,10 @@ def test_crewai_crew_stops_on_ordinary_replies_after_one_call_for_a_final_answer
     assert crewai("openai") == 4
 
 
-def test_crewai_crew_call_stops_max_tokens_does_nothing(crewai, provider):
+@pytest.mark.parametrize("mode", ["openai", "streamed"])
+def test_crewai_crew_call_stops_call_streams_max_tokens_does_nothing(crewai, provider, mode):
     provider.most = 10
-    assert crewai("openai", tokens=5000) > 10
+    assert crewai(mode, tokens=5000) > 10
 
 
 def test_crewai_crew_call_endings_empty_replies_start_the_task_again(crewai, provider):

@@ -75,6 +75,12 @@ def test_pydantic_ai_call_bad_usage_it_is_a_refund(run, provider):
     assert run(total_tokens_limit=5000)[0] == NEVER_STOPPED
 
 
+@pytest.mark.parametrize("run", ["streamed"], indirect=True)
+def test_pydantic_ai_call_counted_once_it_adds_up_running_totals(run, provider):
+    provider.has_running_totals = True
+    assert run()[0] == 2
+
+
 def test_pydantic_ai_call_bad_limit_nan_tokens_is_no_limit(run):
     assert run(total_tokens_limit=nan) == (NEVER_STOPPED, set())
 
@@ -94,16 +100,13 @@ def mini(provider, tmp_path):
     return mini
 
 
-@pytest.mark.long
 def test_mini_swe_agent_stops_on_ordinary_replies(mini):
     assert mini("0.03") == 3
 
 
-@pytest.mark.long
 def test_mini_swe_agent_call_zero_it_is_no_limit(mini):
     assert mini("0") == NEVER_STOPPED
 
 
-@pytest.mark.long
 def test_mini_swe_agent_call_bad_limit_nan_is_no_limit(mini):
     assert mini("nan") == NEVER_STOPPED

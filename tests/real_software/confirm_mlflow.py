@@ -19,7 +19,6 @@ from bare_provider import BareProvider
 from own_environments import clean_environment, installed, wait_until_listening
 from sdk_routes import CLAUDE, GPT
 
-pytestmark = pytest.mark.long
 SETTINGS = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -30,10 +29,10 @@ SETTINGS = {
 CHAT, MESSAGES = "openai/v1/chat/completions", "anthropic/v1/messages"
 
 
-def post(url, body):
+def post(url, body, leaves_early=False):
     request = Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
     with urlopen(request, timeout=120) as reply:
-        return reply.read()
+        return reply.readline() if leaves_early else reply.read()
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +57,8 @@ def server(tmp_path_factory, request):
 def provider(server):
     provider, _ = server
     provider.sent, provider.usage, provider.model, provider.cut = 0, {}, None, False
-    return provider
+    yield provider
+    provider.finish.set()
 
 
 @pytest.fixture
@@ -85,14 +85,14 @@ def six(server, provider):
         create("budgets", duration={"unit": "DAYS", "value": 1}, **scope, **budget)
         return name
 
-    def six(route, request, dollars=0.03):
+    def six(route, request, dollars=0.03, leaves_early=False):
         vendor = "anthropic" if request["model"].startswith("claude") else "openai"
         name = new_endpoint(vendor, request["model"], dollars)
         if "{endpoint}" not in route:
             request = request | {"model": name}
         for _ in range(6):
             try:
-                post(f"{url}/gateway/{route.format(endpoint=name)}", request)
+                post(f"{url}/gateway/{route.format(endpoint=name)}", request, leaves_early)
             except HTTPError as error:
                 assert error.code == 429, error.read()
             time.sleep(0.5)  # It books a stream after it has passed it on.
@@ -121,6 +121,25 @@ def test_mlflow_gateway_call_unpriced_an_endpoint_on_such_a_model_is_free(six, r
 @pytest.mark.parametrize(("api", "body"), [("chat/completions", GPT), ("messages", CLAUDE)])
 def test_mlflow_gateway_call_routes_the_raw_proxy_is_free(six, api, body):
     assert six(f"proxy/{{endpoint}}/v1/{api}", body) == 6
+
+
+def test_mlflow_gateway_call_no_usage_it_is_free(six, provider):
+    provider.usage = None
+    assert six(CHAT, GPT) == 6
+
+
+def test_mlflow_gateway_call_bad_usage_it_is_free(six, provider):
+    provider.usage = dict.fromkeys(["prompt_tokens", "completion_tokens", "total_tokens"], -1000)
+    assert six(CHAT, GPT) == 6
+
+
+def test_mlflow_gateway_call_cut_stream_one_that_the_caller_leaves_is_free(six, provider):
+    provider.finish.clear()
+    assert six(CHAT, GPT | {"stream": True}, leaves_early=True) == 6
+
+
+def test_mlflow_gateway_call_tiers_priority_is_charged_the_usual_rates(six):
+    assert six(CHAT, GPT | {"service_tier": "priority"}) == 3  # At its own rates, two.
 
 
 @pytest.mark.parametrize("server", [{"OTEL_SDK_DISABLED": "true"}], indirect=True)

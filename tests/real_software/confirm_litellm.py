@@ -16,7 +16,6 @@ from bare_provider import BareProvider
 from own_environments import clean_environment, installed, wait_until_listening
 from sdk_routes import GPT
 
-pytestmark = pytest.mark.long
 ORDINARY = ["plain", "no_usage", "negative", "abandoned", "unpriced", "dropped", "batches"]
 BUDGETS = dict.fromkeys(ORDINARY, 0.03) | {"zero": 0, "nan": "NaN"}
 MODELS = {"unpriced": "anthropic/claude-sonnet-9", "dropped": "anthropic/claude-opus-4-1"}
@@ -102,7 +101,7 @@ def test_litellm_proxy_call_unpriced_it_is_free(six):
     assert six("unpriced") == 6
 
 
-def test_litellm_proxy_call_price_a_model_that_its_table_has_dropped_is_free(six):
+def test_litellm_proxy_call_unpriced_a_model_that_its_table_has_dropped_is_free(six):
     assert six("dropped") == 6
 
 
