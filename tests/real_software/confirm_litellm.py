@@ -123,7 +123,7 @@ def test_litellm_proxy_call_no_usage_it_is_free(six, provider):
     assert six("no_usage") == 6
 
 
-def test_litellm_proxy_sends_every_stream_that_is_abandoned_before_its_usage(six, provider):
+def test_litellm_proxy_charges_an_abandoned_stream_only_for_what_it_has_seen(six, provider):
     provider.finish.clear()
     assert six("abandoned", stream=True) == 6
 
