@@ -69,6 +69,10 @@ def pytest_configure(config: pytest.Config) -> None:
         option.flowbudget_report or option.flowbudget_baseline or option.flowbudget_baseline_update
     ):
         raise pytest.UsageError("a flowbudget report or baseline needs --flowbudget-impl")
+    elif (
+        "flowbudget/" in config.args and not (config.invocation_params.dir / "flowbudget").exists()
+    ):
+        raise pytest.UsageError("flowbudget/ selects the kit's checks, and needs --flowbudget-impl")
 
 
 @pytest.hookimpl(tryfirst=True)

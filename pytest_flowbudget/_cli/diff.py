@@ -98,7 +98,7 @@ def _totals(summary: Summary) -> list[str]:
 def _nothing_changed(summary: Summary, ref: str) -> str:
     if not summary.rows:
         return "No snapshot of an application's requests was found."
-    return f"The cost of {counted(len(summary.rows), 'test')} is the same as at {ref}."
+    return f"The recorded cost of {counted(len(summary.rows), 'test')} is the same as at {ref}."
 
 
 def _change(cost: Cost) -> str:

@@ -16,7 +16,7 @@ NOT_JUDGED = "could not be judged: see the error"
 _LABEL = {"failed": "broken", "advisory": "advisory", "known_failure": "known"}
 _NOT_OFFERED = "not offered: "
 _INDENT = " " * 12
-_MOST_NAMED = 12
+_MOST_NAMED, _MOST_NOT_OFFERED = 12, 3
 
 
 def summary(implementation: dict[str, Any], room: int | None) -> list[str]:
@@ -66,14 +66,15 @@ def _others(implementation: dict[str, Any], verbose: bool) -> Iterator[tuple[str
     for label, standing in (("unchecked", "untested"), ("hidden", "hidden")):
         if ids := [id for id, each in implementation["requirements"].items() if each == standing]:
             yield label, _some(ids, len(ids) if verbose else _MOST_NAMED)
-    yield from (("note", note) for note in _notes(implementation["notes"]))
+    yield from (("note", note) for note in _notes(implementation["notes"], verbose))
 
 
-def _notes(notes: list[str]) -> list[str]:
+def _notes(notes: list[str], verbose: bool) -> list[str]:
     """What it does not offer takes one line."""
     lacking = [note.removeprefix(_NOT_OFFERED) for note in notes if note.startswith(_NOT_OFFERED)]
     others = [note for note in notes if not note.startswith(_NOT_OFFERED)]
-    return [*others, _NOT_OFFERED + "; ".join(lacking)] if lacking else others
+    shown = _some(lacking, len(lacking) if verbose else _MOST_NOT_OFFERED, "; ")
+    return [*others, _NOT_OFFERED + shown] if lacking else others
 
 
 def _not_tested(implementation: dict[str, Any], verbose: bool) -> list[str]:
@@ -89,6 +90,6 @@ def _not_tested(implementation: dict[str, Any], verbose: bool) -> list[str]:
     return untried + ["; ".join(group) for group in (lacking, others) if group]
 
 
-def _some(names: list[str], most: int) -> str:
+def _some(names: list[str], most: int, separator: str = ", ") -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    return separator.join(names[:most]) + more

@@ -90,7 +90,10 @@ def test_a_file_as_windows_saves_it_is_the_same(repository, flowbudget, monkeypa
     repository.write_bytes(b"\xef\xbb\xbf" + repository.read_bytes().replace(b"\n", b"\r\n\r\n"))
     monkeypatch.chdir("tests")
 
-    assert flowbudget("diff", "HEAD").stdout == "The cost of 3 tests is the same as at HEAD.\n"
+    assert (
+        flowbudget("diff", "HEAD").stdout
+        == "The recorded cost of 3 tests is the same as at HEAD.\n"
+    )
 
 
 @pytest.mark.parametrize(

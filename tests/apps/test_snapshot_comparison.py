@@ -295,6 +295,7 @@ def test_updates_tolerances_and_empty_journals_under_pytest(project):
     )
     amber = project.path / "__snapshots__" / "test_app.ambr"
     project.env |= {"SIZE": "4000", "PYTHONPATH": str(HERE)}
+    assert "To record it, run pytest --snapshot-update." in project.pytest().stdout
     assert "1 failed, 3 passed" in project.pytest("--snapshot-update", "-n2").stdout
     before = amber.read_text().splitlines()
     project.env["SIZE"] = "4040"

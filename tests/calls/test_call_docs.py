@@ -69,3 +69,11 @@ def test_the_gateways_adapter_starts_and_stops_a_gateway(project):
     ran = project.kit("gateway_adapter.py", "-k", "call.stops")
 
     assert (ran.status, ran.named("passed")) == (0, {"call.stops"})
+
+
+@pytest.mark.long
+def test_the_gateway_gets_the_verdict_that_the_page_says(project):
+    follow(project, "clients")
+    ran = project.kit("gateway_adapter.py")
+
+    assert (ran.verdicts, ran.named("advisory")) == ({"client": "partial"}, {"call.bad_usage"})

@@ -110,6 +110,33 @@ def test_a_typo_is_the_adapters_mistake_and_breaks_no_requirement(project, typo,
     assert "adapter: flow could not be judged" in ran.stdout
 
 
+def test_so_is_a_misspelt_name_in_a_guards_adapter(project):
+    project.write(
+        "adapter.py",
+        """
+        class create_guard:
+            def __init__(self, limit, world): ...
+            def charge(self, usage): return usage.dollar
+            def spent(self): return {"dollars": 0}
+        """,
+    )
+    ran = project.kit("adapter.py", "-k", "gate.under")
+
+    assert (ran.status, ran.named("failed")) == (1, set())
+    assert "it has a misspelt name" in ran.stdout
+    assert "adapter: guard could not be judged" in ran.stdout
+
+
+def test_the_kits_folder_without_an_implementation_says_what_to_add(project):
+    assert "needs --flowbudget-impl" in project.pytest("flowbudget/").stderr
+
+
+def test_an_agents_script_that_is_missing_is_named(project):
+    ran = project.kit("agent:python3 my_agnet.py {dollars}")
+
+    assert "the script my_agnet.py was not found" in ran.output
+
+
 def test_the_user_sees_the_implementations_traceback(project):
     project.write("adapter.py", "def price(): return 1 / 0\ndef run_flow(flow, world): price()")
     ran = project.kit("adapter.py", "-k", "acceptance_1")

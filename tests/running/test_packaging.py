@@ -86,6 +86,11 @@ def test_from_a_wheel_built_from_the_sdist_on_the_lowest_dependencies(project, c
     assert "1 snapshot passed" in succeed(project, scripts / "pytest", cwd=snapshots).stdout
 
 
+def test_a_clone_can_be_imported_in_place_of_what_is_installed(project, checkout):
+    """As it is wherever the clone is the working folder. `-S` leaves out what is installed."""
+    succeed(project, sys.executable, "-Sc", "import pytest_flowbudget.conformance", cwd=checkout)
+
+
 @pytest.mark.long
 def test_from_a_git_url(project, checkout):
     install_and_check(project, f"git+{checkout.as_uri()}")

@@ -23,6 +23,7 @@ from pytest_flowbudget._values.text import brief
 _IMPLEMENTATION = "_flowbudget_implementation"
 _NOTHING_ARRIVED = """No request reached flowbudget_provider, so there is no cost to compare.
 Does the code call a model on this path? A cache, a mock or a cassette may have answered first."""
+_NOT_RECORDED = "This snapshot does not exist. To record it, run pytest --snapshot-update."
 # Without -vv, pytest cuts an explanation that is longer.
 _LINES_SHOWN, _CHARACTERS_SHOWN = 7, 600
 
@@ -74,9 +75,11 @@ class JournalAssertion(SnapshotAssertion):
         return super().__eq__(other)
 
     def get_assert_diff(self, **options: Any) -> list[str]:
-        error = self.executions[self.num_executions - 1].exception
-        if isinstance(error, NoRequests):
-            return str(error).splitlines()
+        result = self.executions[self.num_executions - 1]
+        if isinstance(result.exception, NoRequests):
+            return str(result.exception).splitlines()
+        if not result.exception and result.recalled_data is None:
+            return [_NOT_RECORDED]
         lines = super().get_assert_diff(**options)
         explanation = getattr(self.extension, "explanation", [])
         if len(explanation) > _LINES_SHOWN or len("".join(explanation)) > _CHARACTERS_SHOWN:

@@ -35,7 +35,7 @@ def profile_of_a_client(subject: CallSubject) -> CallProfile:
     }
     for plain, run in first_calls.items():
         if not run.sent and run.ending and run.ending.summary.startswith("TypeError"):
-            subject.notes[
+            subject.hints[
                 f"{plain.label} is not tested, since it raised {run.ending.summary}. "
                 f'If it has no such limit, list "{first.kind.name}" in unsupported.'
             ] = None
@@ -54,7 +54,7 @@ def profile_of_a_client(subject: CallSubject) -> CallProfile:
 
 def route_name(step: CallStep, is_gateway: bool) -> str:
     if is_gateway:
-        return f"POST {PATHS[step.route]}"
+        return f"POST {PATHS[step.route]}" + (", streamed" if step.stream else "")
     if step.reads == "text":
         return f"{step.route}().text_stream"
     is_helper = step.route.endswith(".stream")

@@ -13,6 +13,7 @@ from pytest_flowbudget._kinds.calls.limits import LIMIT_KINDS, LimitKind
 from pytest_flowbudget._kinds.calls.models import DEAR_MODELS
 from pytest_flowbudget._values.errors import AdapterError
 
+_SCRIPT = re.compile(r"\w[\w./-]*\.(py|[cm]?js)")
 _EXAMPLE = "'agent:my-agent --max-cost {dollars} --task hi'"
 _PLACEHOLDER = re.compile(r"\{(\w+)}")
 
@@ -35,6 +36,9 @@ class Command:
         if program is None:
             why = "is not executable" if os.path.isfile(words[0]) else "was not found"
             raise AdapterError(source, f"the command {words[0]} {why}")
+        for script in words[1:2]:
+            if _SCRIPT.fullmatch(script) and not os.path.isfile(script):
+                raise AdapterError(source, f"the script {script} was not found")
         command = cls((os.path.abspath(program), *map(_resolved, words[1:])), os.getcwd())
         if not command.kinds:
             raise AdapterError(

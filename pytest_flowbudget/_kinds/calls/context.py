@@ -86,6 +86,7 @@ class CallContext(CheckContext):
             f"limits judged: {', '.join(kind.name for kind in self._profile.limits)}",
             *(_ENDS_BY_ITSELF.format(cap) for cap in caps[:1]),
             *(f"not offered: {label}" for label in (*self._profile.not_offered, *refused)),
+            *self._subject.hints,
             *self._subject.notes,
         ]
 
@@ -102,6 +103,7 @@ class CallContext(CheckContext):
         message = table([*plain.values(), worst, *others], heading)
         if not worst.broke.is_about_leaks:
             message += f"\n{describe_ending(worst.run)}"
+        message = "\n".join([message, *self._subject.hints])
         mode = self.implementation.mode
         stored = Stored(tuple(requirements), worst.label, worst.run.scenario, worst.broke, mode)
         scenario = to_json(self._subject.kind, stored)

@@ -45,7 +45,7 @@ class RunRow:
         run, scenario = self.run, self.run.scenario
         times = f"{run.bill / scenario.unit:.2f}".rstrip("0").rstrip(".")
         match self.broke and self.broke.rule:
-            case None if run.stopped and run.most_shown_at_a_request > scenario.kind.stop_threshold:
+            case None if run.stopped and self._is_late:
                 return "stopped, but late too"
             case None:
                 return "stopped" if run.stopped else "went on"
@@ -83,6 +83,12 @@ class RunRow:
     @property
     def has_outsize_replies(self) -> bool:
         return any(sent.fraction > 1 for sent in self.run.sent)
+
+    @property
+    def _is_late(self) -> bool:
+        """By its bill too, since cached tokens cost far less than their flat rate."""
+        run, threshold = self.run, self.run.scenario.kind.stop_threshold
+        return run.most_shown_at_a_request > threshold and run.bill / run.scenario.unit > threshold
 
     @property
     def _has_no_bound(self) -> bool:

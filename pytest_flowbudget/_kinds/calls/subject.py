@@ -24,6 +24,8 @@ class CallSubject:
         self.declared: Declarations = self.implementation.declared[kind]
         self.pricing = Pricing(self.implementation, self.declared.models)
         self.notes: dict[str, None] = {}
+        # Likely mistakes in its adapter, which every failure repeats.
+        self.hints: dict[str, None] = {}
         self.profile: CallProfile | None = None
         self._runner = CallRunner(supervisor, kind, self.pricing)
         self._shared_folder = shared_folder

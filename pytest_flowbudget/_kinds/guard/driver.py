@@ -1,11 +1,12 @@
 """The loop that runs a flow's steps under a guard. It decides nothing: it asks and obeys."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from pytest_flowbudget._harness.typos import is_misspelt
 from pytest_flowbudget._kinds.steps.driver import EngineProcess
 from pytest_flowbudget._kinds.steps.record import RunRecord
 from pytest_flowbudget._kinds.steps.scenario import StepAttempt
@@ -14,6 +15,7 @@ from pytest_flowbudget._rules.events import RunEnded, TotalsReported
 from pytest_flowbudget._values.entries import is_number
 from pytest_flowbudget._values.errors import Crash
 from pytest_flowbudget._values.text import brief, error_text
+from pytest_flowbudget._values.tracebacks import their_traceback
 
 _ASKED_AGAIN = 3
 
@@ -61,7 +63,7 @@ class GuardUnderTest:
     def spent(self) -> dict[str, float]:
         """Empty if, having refused, it refuses to say."""
         try:
-            spent = self._process.call(self._guard.spent)
+            spent = _call(self._process, self._guard.spent)
         except Crash as crash:
             if self.how_it_refused and _is_refusal(self._process, crash):
                 return {}
@@ -80,7 +82,7 @@ class GuardUnderTest:
 
     def _agrees(self, method: str, argument: object) -> bool:
         try:
-            if self._process.call(getattr(self._guard, method), argument) is not False:
+            if _call(self._process, getattr(self._guard, method), argument) is not False:
                 return True
             how = f"{method} returned False"
         except Crash as crash:
@@ -93,7 +95,7 @@ class GuardUnderTest:
 
 @contextlib.contextmanager
 def created_guard(process: EngineProcess, limit: object) -> Iterator[GuardUnderTest]:
-    made = process.call(process.implementation.member("create_guard"), limit, process.state.world)
+    made = _call(process, process.implementation.member("create_guard"), limit, process.state.world)
     with process.call.entered(made) as inside:
         yield GuardUnderTest(process, inside if hasattr(inside, "charge") else made)
 
@@ -127,6 +129,16 @@ def _perform_steps(process: EngineProcess, guard: GuardUnderTest, record: RunRec
                 record.relented = any(guard.allows(model) for _ in range(_ASKED_AGAIN))
             return "budget_exceeded"
     return "success" if attempt.ok else "step_failed"
+
+
+def _call(process: EngineProcess, member: Callable[..., Any], *arguments: object) -> Any:
+    try:
+        return process.call(member, *arguments)
+    except Crash as crash:
+        if is_misspelt(crash.error, member):
+            problem = f"it has a misspelt name:\n{their_traceback(crash.error)}"
+            raise process.implementation.mistake(problem) from None
+        raise
 
 
 def _how(method: str, crash: Crash) -> str:
