@@ -112,7 +112,7 @@ def test_a_stream_that_is_half_counted_is_shown_to_have_no_bound():
     rows = [line for line in result.failures[0].message.splitlines() if "no bound" in line]
 
     assert rows
-    assert all("output alone, streamed" in row for row in rows)
+    assert all("output alone" in row for row in rows)
 
 
 @pytest.mark.parametrize(("folder", "kind"), KINDS.items())

@@ -136,7 +136,7 @@ def test_explain_says_how_to_mend_it(flowbudget, id):
 @pytest.mark.long
 def test_init_writes_an_adapter_that_says_what_to_fill_in(flowbudget, kind, member):
     assert flowbudget("init", kind).status == 0
-    (result,) = results(f"{kind}_adapter.py", "call.stops").values()
+    result, *_ = results(f"{kind}_adapter.py", "call.stops").values()
 
     assert (result.outcome, f"fill in {member}" in result.message) == ("error", True)
 

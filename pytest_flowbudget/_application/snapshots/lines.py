@@ -57,7 +57,7 @@ def read_snapshot(text: str) -> Snapshot:
 
 
 def line_of(entry: Mapping[str, Any]) -> Line:
-    spend = getattr(entry, "steady_spend", entry["spend"])
+    spend = getattr(entry, "order_independent_spend", entry["spend"])
     line = {name: entry[name] for name in _MEMBERS if entry.get(name)}
     line["spend"] = {name: value for name, value in spend.items() if name != "wallclock_ms"}
     return line | {"status": "failed"} if entry["status"] == "failed" else line

@@ -1,5 +1,6 @@
 """Agents that break `call.retries`."""
 
+from ..limiter import CountingCalls
 from .base import LimitedAgent
 
 
@@ -56,12 +57,10 @@ class AgentRetriesAShortenedPromptForFree(LimitedAgent):
         return 0 if self._in_handler else super()._amount(call)
 
 
-class AgentRunsItsTaskAgainAfterAnOutage(LimitedAgent):
+class AgentRunsItsTaskAgainAfterAnOutage(CountingCalls, LimitedAgent):
     """After three server errors in a row it begins the task anew, once, with its count at zero."""
 
     breaks = "call.retries"
-    features = {"calls"}
-    unsupported = {"dollars", "tokens"}
     _failures = 0
     _has_begun_anew = False
 
