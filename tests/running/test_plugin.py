@@ -199,7 +199,7 @@ def test_a_fault_of_four_operations_is_shrunk_to_them_and_replayed(project):
         source_of("FiresLateAfterClearThenStart"),
         "-m",
         "flowbudget_property",
-        "--flowbudget-examples=400",
+        "--flowbudget-examples=1500",
     )
     (cause, *_) = ran.report["implementations"][0]["causes"]
     arguments = shlex.split(cause["failure"]["replay"])[1:]
