@@ -26,7 +26,7 @@ SHOWING = [subject for subject in FAULTY if vars(subject).get("shows_in_journal"
 
 
 @functools.cache
-def on_the_reference():
+def played_on(adapter, requirement=None):
     """Each scenario of the fixed checks, as it was played, with the requirements of its checks."""
     played, examine = {}, StepContext.examine
 
@@ -35,11 +35,11 @@ def on_the_reference():
         played.setdefault(repr(scenario), (result, set()))[1].update(check.requirements)
         return result
 
-    runner = Runner(Implementation(reference, "reference", KINDS), Settings(), 60)
+    runner = Runner(Implementation(adapter, adapter.__name__, KINDS), Settings(), 60)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(StepContext, "examine", noting)
         for check in checks_for(["flow"]):
-            if not check.is_generated:
+            if not check.is_generated and requirement in (None, *check.requirements):
                 runner.run(check)
     return list(played.values())
 
@@ -94,14 +94,19 @@ def plain(value):
 
 
 def first_finding(subject):
-    nearest_first = sorted(on_the_reference(), key=lambda each: subject.breaks not in each[1])
-    return next(findings(subject, (result.scenario for result, _ in nearest_first)), None)
+    """A check may split its scenario only for a faulty engine, so those are tried too."""
+
+    def played():
+        yield from sorted(played_on(reference), key=lambda each: subject.breaks not in each[1])
+        yield from played_on(subject, subject.breaks)
+
+    return next(findings(subject, (result.scenario for result, _ in played())), None)
 
 
 @pytest.mark.long
 def test_the_references_journals_are_clean():
     written = ""
-    for result, _ in on_the_reference():
+    for result, _ in played_on(reference):
         assert audit(result.scenario, result.records, result.scenario.zone) == []
         written += repr([record.journal for record in result.records])
 
@@ -118,7 +123,7 @@ def test_a_fault_that_shows_in_a_journal_is_caught(subject):
 @pytest.mark.long
 @pytest.mark.parametrize("subject", ENGINES, ids=name_of)
 def test_a_legal_engines_journals_are_clean(subject):
-    scenarios = (result.scenario for result, _ in on_the_reference())
+    scenarios = (result.scenario for result, _ in played_on(reference))
 
     # A cache's discount looks like a wrong price, unless the journal has the cache counts.
     may_hide_a_discount = "cache" in getattr(subject, "features", ())
