@@ -126,8 +126,7 @@ def test_the_kit_finds_what_the_baseline_lists_and_the_audit_agrees(
 
     assert (ran.status, ran.named("known_failure")) == (0, listed), ran.output
     # This engine's journal has no place for a refusal, and a single run cannot show a day.
-    in_one_run = listed - {"gate.refusal", "window.day"}
-    assert audited(kept.glob("*/runs/*.sqlite3")) == in_one_run
-    # The audit can try no experiment, so it also names the rules that a forgotten day breaks.
     forgotten_day = {"window.day", "window.day_admission", "gate.before_retry"}
+    in_one_run = listed - {"gate.refusal"} - forgotten_day
+    assert audited(kept.glob("*/runs/*.sqlite3")) == in_one_run
     assert audited(kept.iterdir()) == in_one_run | forgotten_day
