@@ -27,11 +27,7 @@ def names():
         for name in module.__all__:
             value, path = getattr(module, name), f"{module_name}.{name}"
             yield f"name {path}{parameters(value) if inspect.isfunction(value) else ''}"
-            members = (
-                vars(value) | vars(value).get("__annotations__", {})
-                if inspect.isclass(value)
-                else {}
-            )
+            members = vars(value) | inspect.get_annotations(value) if inspect.isclass(value) else {}
             for member in sorted(members):
                 if not member.startswith("_"):
                     yield f"name {path}.{member}"

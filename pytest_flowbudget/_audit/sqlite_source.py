@@ -93,5 +93,5 @@ def _state_if_closed(path: Path) -> tuple[int, int] | None:
 
 def _fetch(path: Path, options: str, query: str, *values: object) -> list[Any]:
     address = f"{path.absolute().as_uri()}?{options}"
-    with contextlib.closing(sqlite3.connect(address, _LOCK_WAIT_S, uri=True)) as db:
+    with contextlib.closing(sqlite3.connect(address, timeout=_LOCK_WAIT_S, uri=True)) as db:
         return db.execute(query, values).fetchall()

@@ -6,6 +6,8 @@ import wave
 from functools import lru_cache
 from typing import NamedTuple
 
+# Google's SDK uses the other alphabet.
+_FROM_URL_SAFE = str.maketrans("-_", "+/")
 _TEXT_TYPES = ("data:text/", "data:application/json", "data:application/xml")
 # Extracting text is slow, so these stand for the rest.
 _PAGES_READ = 10
@@ -27,7 +29,7 @@ def size_of(source: str) -> Size:
     if "://" in encoded[:20]:
         return Size()
     try:
-        content = base64.urlsafe_b64decode(encoded + "==")
+        content = base64.b64decode(encoded.translate(_FROM_URL_SAFE) + "==")
         return Size(text_bytes=len(content)) if source.startswith(_TEXT_TYPES) else _read(content)
     except Exception:  # Each library has its own errors for a broken file.
         return Size()
