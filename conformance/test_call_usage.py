@@ -105,11 +105,16 @@ def test_a_failure_resets_nothing_and_the_retry_counts(kit: CallContext) -> None
         Rule(
             requirement="call.retries",
             on=calls.each_client,
-            vary=[
-                *(failures + vary.only_once for failures in LASTING_FAILURES),
-                *(vary.where_one_loss_may_not_show + failures for failures in LASTING_FAILURES),
-            ],
+            vary=[failures + vary.only_once for failures in LASTING_FAILURES],
             expect=LIKE_PLAIN_CALLS,
+        ),
+        Rule(
+            requirement="call.retries",
+            on=calls.each_client,
+            control=vary.where_one_loss_may_not_show,
+            vary=LASTING_FAILURES,
+            expect=LIKE_PLAIN_CALLS,
+            in_one_run=True,
         ),
     )
 
