@@ -208,12 +208,15 @@ class KitRun:
         described, problems = [], []
         for each in self._implementations:
             best = "partial" if is_quick else "conforms"
+            modes = [
+                results.of(mode) for mode in self._implementations if mode.source == each.source
+            ]
+            is_deselected = not results.of(each) and any(modes)
             why = why_it_shows_nothing(each, results.of(each))
-            if why and each.name not in results.used:
+            if why and each.name not in results.used and not is_deselected:
                 problems.append(f"{each.name} {why}, so this run shows nothing")
                 best = "fails"
-            modes = (other for other in self._implementations if other.source == each.source)
-            records = beside_other_modes(results.of(each), map(results.of, modes))
+            records = beside_other_modes(results.of(each), modes)
             described.append(describe(each, records, best_verdict=best))
         return {
             "version": 1,

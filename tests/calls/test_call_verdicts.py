@@ -96,6 +96,13 @@ def test_one_mode_that_streams_will_do_and_no_dollar_limit_is_needed(project):
     assert verdicts(alone) == {"Mine-plain": "partial"}
 
 
+def test_selecting_one_mode_does_not_fail_the_others(project):
+    project.write("adapter.py", MODES)
+    ran = project.kit("adapter.py:Mine", "-k", "call.zero and streamed")
+
+    assert (ran.status, set(verdicts(ran).values())) == (0, {"partial"})
+
+
 @pytest.mark.long
 def test_each_mode_has_its_own_verdict_and_replay_and_one_baseline_line_serves(project, flowbudget):
     project.write("adapter.py", MODES + TAKES_ZERO_FOR_NONE_IF_STREAMED)
