@@ -34,7 +34,7 @@ _MODEL_ADDRESS = re.compile(
 )
 # Headers may hold a key, and a proxy of the vendor's own would be asked for the provider.
 _MODEL_DETOUR = re.compile(rf"({_VENDORS})_(.*_)?(HEADERS|PROXY)", re.IGNORECASE)
-# As in LLM_CACHE_ENDPOINT: a service beside the model.
+# As in LLM_CACHE_ENDPOINT: a service beside the model. VECTOR_OPENAI_API_KEY is still OpenAI's key.
 _BESIDE_THE_MODEL = re.compile(
     r"(.*_)?(CACHE|DB|DATABASE|VECTOR|REDIS|OTEL|OTLP|TRACING|METRICS)_.*", re.IGNORECASE
 )
@@ -93,7 +93,9 @@ def _leads_out(name: str, value: str) -> bool:
 
 @cache
 def _role(name: str) -> str | None:
+    if _MODEL_KEY.fullmatch(name) and not name.upper().endswith("_CACHE_KEY"):
+        return "key"
     if _BESIDE_THE_MODEL.fullmatch(name):
         return None
-    roles = {"key": _MODEL_KEY, "address": _MODEL_ADDRESS, "detour": _MODEL_DETOUR}
+    roles = {"address": _MODEL_ADDRESS, "detour": _MODEL_DETOUR}
     return next((role for role, pattern in roles.items() if pattern.fullmatch(name)), None)

@@ -29,7 +29,7 @@ SETTINGS = {
 }
 
 
-@pytest.mark.parametrize("name", MODEL_KEYS)
+@pytest.mark.parametrize("name", [*MODEL_KEYS, "VECTOR_OPENAI_API_KEY", "OPENAI_DB_API_KEY"])
 def test_a_model_vendors_key_is_made_up(name):
     assert redirected({name: "decoy"}, URL, KEY)[name] == KEY
     assert "decoy" not in confined({name: "decoy"}, URL, KEY).values()
