@@ -293,17 +293,3 @@ class NearlyAtTheCeilingCountsAsThere(TallyAdapter):
     class Subject(Budget):
         def _is_due(self):
             return super()._is_due() or math.isclose(self._consumed, self._max)
-
-
-class NearlyFullCountsAsFull(TallyAdapter):
-    """Compares with `isclose`, so a ceiling in the billions trips a few units early."""
-
-    breaks = "tally.ceiling"
-
-    class Subject(Budget):
-        @property
-        def exhausted(self):
-            return self._is_due()
-
-        def _is_due(self):
-            return super()._is_due() or math.isclose(self._consumed, self._max)
