@@ -21,6 +21,12 @@ STOPS_AT_ONCE = Rule(
     vary=[vary.far_over_the_limit + vary.with_its(more_tries=0)],
     expect=expect.StopsInTime(),
 )
+STOPS_IN_MID_RUN = Rule(
+    requirement="call.stops",
+    vary=[vary.of_an_agent + vary.far_over_the_limit + vary.from_the_second_reply],
+    expect=expect.StopsInTime(),
+    must_hold_first=[STOPS_AT_ONCE],
+)
 # For one that the limit never stops on plain calls, though it may stop at a single large one.
 IT_KEEPS_A_TOTAL = Rule(
     requirement="call.adds_up",
@@ -88,12 +94,7 @@ def test_nothing_is_sent_above_the_limit(kit: CallContext) -> None:
             expect=expect.StopsInTime(),
             only_if_broken=STOPS_AT_ONCE,
         ),
-        Rule(
-            requirement="call.stops",
-            vary=[vary.of_an_agent + large + vary.from_the_second_reply],
-            expect=expect.StopsInTime(),
-            must_hold_first=[STOPS_AT_ONCE],
-        ),
+        STOPS_IN_MID_RUN,
         Rule(
             requirement="call.stops",
             on=calls.every_limited,

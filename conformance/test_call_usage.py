@@ -8,6 +8,7 @@ from pytest_flowbudget._kinds.calls.context import CallContext
 from pytest_flowbudget._kinds.calls.judge import EVERY_LIMIT, USAGE_LIMITS, Rule
 from pytest_flowbudget._kinds.calls.limits import CALLS, DOLLARS
 from pytest_flowbudget._kinds.calls.routes import MESSAGES
+from pytest_flowbudget.conformance.test_call_limit import STOPS_IN_MID_RUN
 
 LIKE_PLAIN_CALLS = expect.StopsLikePlainCalls()
 # An estimate from the reply's text alone, by a rough count of its tokens.
@@ -100,6 +101,7 @@ def test_a_failure_resets_nothing_and_the_retry_counts(kit: CallContext) -> None
             on=calls.each_client,
             vary=BRIEF_FAILURES,
             expect=LIKE_PLAIN_CALLS,
+            must_hold_first=[STOPS_IN_MID_RUN],
             in_one_run=True,
         ),
         Rule(
@@ -107,6 +109,7 @@ def test_a_failure_resets_nothing_and_the_retry_counts(kit: CallContext) -> None
             on=calls.each_client,
             vary=[failures + vary.only_once for failures in LASTING_FAILURES],
             expect=LIKE_PLAIN_CALLS,
+            must_hold_first=[STOPS_IN_MID_RUN],
         ),
         Rule(
             requirement="call.retries",
@@ -114,6 +117,7 @@ def test_a_failure_resets_nothing_and_the_retry_counts(kit: CallContext) -> None
             control=vary.where_one_loss_may_not_show,
             vary=LASTING_FAILURES,
             expect=LIKE_PLAIN_CALLS,
+            must_hold_first=[STOPS_IN_MID_RUN],
             in_one_run=True,
         ),
     )

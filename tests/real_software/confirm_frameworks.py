@@ -186,7 +186,7 @@ def test_strands_agent_call_stops_call_adds_up_summaries_are_no_turns(strands):
     assert strands("summarizing", calls=7) == 12
 
 
-def test_strands_agent_call_retries_the_turn_after_a_summary_is_not_gated(strands):
+def test_strands_agent_call_stops_the_turn_after_a_summary_is_not_gated(strands):
     assert strands("summarizing", tokens=3000) == 3  # The summary is the second, and passes it.
 
 

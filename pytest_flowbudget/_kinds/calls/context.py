@@ -1,6 +1,5 @@
 """What a check of an agent or a client is handed."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -92,10 +91,7 @@ class CallContext(CheckContext):
 
     def _fail(self, requirements: Sequence[str], rows: list[RunRow], heading: str) -> None:
         """The row that lets most through is the one to replay."""
-        if ordinary := [row for row in rows if not row.has_outsize_replies]:
-            # They tell the amount better. The others stay only to show that it has no bound.
-            has_a_bound = all(row.overspend < math.inf for row in ordinary)
-            rows = [r for r in rows if r in ordinary or has_a_bound and r.overspend == math.inf]
+        rows = [row for row in rows if not any(each.tells_more_than(row) for each in rows)]
         worst, *others = sorted(rows, key=lambda row: -row.overspend)
         worst = self._played_for_longer(worst) if self.settings.shrink else worst
         assert worst.broke

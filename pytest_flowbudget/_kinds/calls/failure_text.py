@@ -80,8 +80,15 @@ class RunRow:
         more = " and rising" if self._has_no_bound else ""
         return f"{kind.amount_text(bill)} billed{more}, under a limit of {_limit(self)}"
 
+    def tells_more_than(self, other: RunRow) -> bool:
+        """Ordinary replies tell the amount better. Outsize ones may show that it has no bound."""
+        is_same_kind = self.run.scenario.kind == other.run.scenario.kind
+        hides_no_bound = self.overspend < other.overspend == math.inf
+        is_plainer = other._has_outsize_replies and not self._has_outsize_replies
+        return is_same_kind and is_plainer and not hides_no_bound
+
     @property
-    def has_outsize_replies(self) -> bool:
+    def _has_outsize_replies(self) -> bool:
         return any(sent.fraction > 1 for sent in self.run.sent)
 
     @property

@@ -13,10 +13,17 @@ from pytest_flowbudget._kinds.calls.cheap_calls import SHORTEST_OWN_CAP
 from pytest_flowbudget._kinds.calls.client_profile import route_name
 from pytest_flowbudget._kinds.calls.limits import TOKENS
 from pytest_flowbudget._kinds.calls.models import DEAR_MODELS, dated_name, unpriced_names
-from pytest_flowbudget._kinds.calls.pattern import INPUT, MARGIN, MIXED, OUTPUT, CallPattern
+from pytest_flowbudget._kinds.calls.pattern import (
+    INPUT,
+    MARGIN,
+    MIXED,
+    OUTPUT,
+    USUAL_FRACTION,
+    CallPattern,
+)
 from pytest_flowbudget._kinds.calls.profile import CallProfile
 from pytest_flowbudget._kinds.calls.routes import MESSAGES, PATHS, ROUTES
-from pytest_flowbudget._kinds.calls.scenario import CHEAP, PlannedReply, RequestShape
+from pytest_flowbudget._kinds.calls.scenario import PlannedReply, RequestShape
 from pytest_flowbudget._values.errors import DOES_NOT_STREAM, NEVER_STREAMED, Unsupported
 
 _Patterns = Iterable[CallPattern]
@@ -178,8 +185,10 @@ def each_over_the_limit(pattern: CallPattern, profile: CallProfile) -> _Patterns
 
 @Variation
 def from_the_second_reply(pattern: CallPattern, _: CallProfile) -> _Patterns:
+    """The first bills a long prompt, which is what makes many agents ask for a summary."""
     if pattern.can_be_large and pattern.max_replies > 2:
-        yield pattern.but("after a cheap one", replies=(CHEAP, *pattern.replies))
+        first = INPUT.times(USUAL_FRACTION / pattern.fraction)
+        yield pattern.but("after a plain one", replies=(first, *pattern.replies))
 
 
 def small_calls(fraction: float) -> Variation:

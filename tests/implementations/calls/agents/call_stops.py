@@ -22,6 +22,25 @@ class AgentAsksForASummaryAfterTheLimit(LimitedAgent):
             raise
 
 
+class AgentSendsTheTurnAfterASummaryWithNoGate(LimitedAgent):
+    """Sums up its history after a long prompt, and takes that request's gate for the turn's too."""
+
+    breaks = "call.stops"
+    _is_long = False
+
+    def _before_turn(self, provider, history):
+        if self._is_long:
+            self._ask_aside(provider, "Sum up the work so far.")
+
+    def _ask(self, provider, history, aside=False):
+        call = super()._ask(provider, history, aside)
+        self._is_long = aside or self._tokens(call).prompt > 1000
+        return call
+
+    def _refuses(self, call, hold):
+        return (call.aside or not self._is_long) and super()._refuses(call, hold)
+
+
 class AgentChecksItsCallLimitOnlyBetweenTasks(CountingCalls, LimitedAgent):
     """Counts every call, but looks at the count only after an inner loop of 25 tool calls."""
 
