@@ -34,9 +34,10 @@ _MODEL_ADDRESS = re.compile(
 )
 # Headers may hold a key, and a proxy of the vendor's own would be asked for the provider.
 _MODEL_DETOUR = re.compile(rf"({_VENDORS})_(.*_)?(HEADERS|PROXY)", re.IGNORECASE)
-# As in LLM_CACHE_ENDPOINT: a service beside the model. VECTOR_OPENAI_API_KEY is still OpenAI's key.
+# LLM_CACHE_ENDPOINT is a service beside the model, but VECTOR_OPENAI_BASE_URL is a store's model.
 _BESIDE_THE_MODEL = re.compile(
-    r"(.*_)?(CACHE|DB|DATABASE|VECTOR|REDIS|OTEL|OTLP|TRACING|METRICS)_.*", re.IGNORECASE
+    rf"(.*_)?((CACHE|DB|DATABASE|VECTOR|REDIS)(?!.*_({_VENDORS})_)|OTEL|OTLP|TRACING|METRICS)_.*",
+    re.IGNORECASE,
 )
 _ANY_CREDENTIAL = re.compile(
     rf"(.*_)?({_KEY}{_VARIATION}|CREDENTIALS(_.*)?|{_KEY}_(FILE|PATH))|.*(KEY|TOKEN|SECRET)",

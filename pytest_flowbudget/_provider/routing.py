@@ -32,9 +32,11 @@ _OTHER_CLOUD = re.compile(
     r"/model/.+/(invoke(-with-\w+-stream)?)$|/models/[^/]+:(batchGenerateContent|predictLongRunning)$"
     r"|^/(agents/.+/text|retrieveAndGenerate(Stream)?)$"
 )
-_ANY_ROUTE = re.compile(
-    "|".join(each.pattern for each in (*(r for _, r in _ROUTES), _OTHER_BILLED, _OTHER_CLOUD))
-)
+# A local Ollama is free, but hands a model with such a name on to its cloud, under its own sign-in.
+_OLLAMA = re.compile(r"/api/(chat|generate|embed|embeddings)$")
+_OLLAMA_CLOUD_MODEL = re.compile(rb'"model"\s*:\s*"[^":]*:([^"]*-)?cloud"', re.IGNORECASE)
+_NOT_SERVED = (_OTHER_BILLED, _OTHER_CLOUD, _OLLAMA)
+_ANY_ROUTE = re.compile("|".join(each.pattern for each in (*(r for _, r in _ROUTES), *_NOT_SERVED)))
 
 
 def find_api(incoming: Incoming) -> tuple[Api, re.Match[str]] | None:
@@ -77,6 +79,8 @@ def may_be_for_a_model(incoming: Incoming) -> bool:
 def is_for_a_model(incoming: Incoming) -> bool:
     """By its path and its body."""
     found = find_api(incoming)
+    if not found and _OLLAMA.search(incoming.path):
+        return bool(_OLLAMA_CLOUD_MODEL.search(incoming.content))
     if not found:
         return bool(_OTHER_CLOUD.search(incoming.path)) or b'"model"' in incoming.content
     known_by = found[0].known_by

@@ -123,6 +123,11 @@ def test_other_services_are_left_alone_whatever_their_paths(flowbudget_provider,
     assert flowbudget_provider.requests == []
 
 
+def test_a_local_ollamas_own_models_are_left_alone(flowbudget_provider, decoy, post):
+    for model in ("llama3:8b", "word-cloud", "cloud:latest"):
+        assert post(f"{decoy.url}/api/chat", CHAT | {"model": model}) == {"decoy": True}
+
+
 def test_a_server_that_is_let_through_gets_its_model_requests(flowbudget_provider, decoy, post):
     flowbudget_provider.let_through(decoy.url.replace("127.0.0.1", "localhost") + "/own/")
 

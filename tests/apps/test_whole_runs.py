@@ -146,6 +146,10 @@ def test_what_was_not_counted_fails_the_test_though_its_error_is_swallowed(proje
         def test_body(flowbudget_provider):
             send(body=b"not json")
 
+        def test_ollamas_cloud(flowbudget_provider):
+            send("/api/chat", body=b'{"model": "gemma4:cloud", "messages": []}')
+            send("/api/generate", body=b'{"model":"gpt-oss:120b-cloud"}')
+
         def test_function(flowbudget_provider):
             flowbudget_provider.script(lambda request: {}["missing"])
             send()
@@ -168,7 +172,7 @@ def test_what_was_not_counted_fails_the_test_though_its_error_is_swallowed(proje
     )
     ran = project.pytest("-rfE", "--tb=line", "--snapshot-update")
 
-    assert list(outcomes(ran).values()) == ["FAILED"] * 3 + ["ERROR"] * 2, ran.output
+    assert list(outcomes(ran).values()) == ["FAILED"] * 4 + ["ERROR"] * 2, ran.output
     assert re.search(
         r"/v1/images/generations: no such route \(sending.py:\d+ in send\)", ran.stdout
     )

@@ -25,6 +25,7 @@ SETTINGS = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LLM_TOKEN_ENCODING": "cl100k_base",
     "LLM_CACHE_ENDPOINT": "http://localhost:6333",
+    "OTEL_LLM_ENDPOINT": "http://localhost:4318",
     "OPENAI_MODEL": "gpt-4o",
 }
 
@@ -52,6 +53,8 @@ def test_only_two_keys_are_set_that_were_not():
     assert keys == {"OPENAI_API_KEY", "ANTHROPIC_API_KEY"}
 
 
-@pytest.mark.parametrize("name", ["OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT", "LLM_API_BASE"])
+@pytest.mark.parametrize(
+    "name", ["OPENAI_BASE_URL", "AZURE_OPENAI_ENDPOINT", "LLM_API_BASE", "VECTOR_OPENAI_BASE_URL"]
+)
 def test_a_model_vendors_address_leads_to_the_provider(name):
     assert redirected({name: "https://gateway.invalid"}, URL, KEY)[name].startswith(URL)
