@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -91,6 +92,16 @@ class Project:
             timeout=self.timeout_s,
         )
         return Ran(done.returncode, done.stdout, done.stderr)
+
+    def start(self, *arguments, scratch):
+        """A Python module in the background, with Ctrl-C working as it does at a terminal."""
+        return subprocess.Popen(
+            [sys.executable, "-m", *arguments],
+            cwd=self.path,
+            env=self.env | {"TMPDIR": str(scratch)},
+            stdout=subprocess.DEVNULL,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
 
     def pytest(self, *arguments, cwd=None):
         self.env["TMPDIR"] = SCRATCH

@@ -4,6 +4,7 @@ import importlib
 import itertools
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,7 +31,7 @@ class Check:
     def file_name(self) -> str:
         return f"{self.function.__module__.rpartition('.')[2]}.py"
 
-    @property
+    @cached_property
     def id(self) -> str:
         """The same for every implementation. It may change with a release."""
         return f"{self.file_name}::{self.name()}"
@@ -41,11 +42,15 @@ class Check:
 
     @property
     def is_quick(self) -> bool:
-        return replace(self, suffix="").id in QUICK
+        return self._declared_id in QUICK
+
+    @property
+    def _declared_id(self) -> str:
+        return replace(self, suffix="").id if self.suffix else self.id
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A host finds it by its name, since its arguments may not pickle."""
-        return _declared, (self.function.__module__, replace(self, suffix="").id, self.suffix)
+        return _declared, (self.function.__module__, self._declared_id, self.suffix)
 
     def name(self, implementation: str = "") -> str:
         parts = "-".join(filter(None, [implementation, self.case, self.suffix]))

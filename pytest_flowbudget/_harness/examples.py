@@ -24,6 +24,10 @@ def draw_examples(
     examples: list[_Example] = []
     source = strategy(profile)
 
+    def next_batch(is_wanted: bool) -> st.SearchStrategy[tuple[_Example, ...]]:
+        size = min(_BATCH, count - len(examples)) if is_wanted else 0
+        return st.tuples(*[source] * size)
+
     # In a long run, five examples in six are small mutations of the one before. So there are many
     # runs of two: the simplest case, which draws False and ends, and one wholly random batch.
     @hypothesis.settings(
@@ -36,7 +40,7 @@ def draw_examples(
         verbosity=hypothesis.Verbosity.quiet,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    @hypothesis.given(st.booleans().flatmap(lambda go: st.tuples(*[source] * (_BATCH * go))))
+    @hypothesis.given(st.booleans().flatmap(next_batch))
     def collect(batch: tuple[_Example, ...]) -> None:
         examples.extend(batch)
 

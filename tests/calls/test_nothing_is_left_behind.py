@@ -1,8 +1,6 @@
 """Whatever an agent starts or prints, and however the run ends."""
 
 import signal
-import subprocess
-import sys
 
 import pytest
 from call_verdicts import PLAIN_AGENT, alarms, command, results
@@ -45,12 +43,8 @@ def test_a_signal_leaves_no_process_and_no_folder(project, tmp_path_factory, sou
     hangs = DETACHES.format(pids=str(pids)) + "child.wait()"
     project.write("agent.py", hangs)
     project.write("adapter.py", f"def connect(limit, provider):\n    exec({hangs!r})")
-    with subprocess.Popen(
-        [sys.executable, "-m", "pytest", f"--flowbudget-impl={source}", "-p", "no:asyncio"],
-        cwd=project.path,
-        env=project.env | {"TMPDIR": str(scratch)},
-        stdout=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    with project.start(
+        "pytest", f"--flowbudget-impl={source}", "-pno:asyncio", scratch=scratch
     ) as run:
         assert eventually(lambda: pids.exists() and pids.read_text())
         run.send_signal(ending)

@@ -2,7 +2,6 @@
 
 import json
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -199,13 +198,7 @@ def test_a_signal_ends_everything_and_leaves_no_folder(project, tmp_path_factory
         "pytest": ["pytest", "--flowbudget-impl=adapter.py", "--flowbudget-timeout=100"],
         "flowbudget": ["pytest_flowbudget", "run", SMOKE, "--impl=adapter.py", "--timeout=100"],
     }
-    with subprocess.Popen(
-        [sys.executable, "-m", *arguments[command]],
-        cwd=project.path,
-        env=project.env | {"TMPDIR": str(scratch)},
-        stdout=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as run:
+    with project.start(*arguments[command], scratch=scratch) as run:
         assert eventually(lambda: pids.exists() and pids.read_text())
         assert list(scratch.glob("flowbudget-*"))
         run.send_signal(ending)

@@ -115,7 +115,9 @@ class LiveRun:
         self._turns.started(event)
         if self._is_parallel:
             took_s = time.monotonic() - self._changed_at
-            self._subject.pace.note_start(took_s, follows_a_release=self._last_was_a_release)
+            self._subject.pace.note_start(
+                took_s, len(self._flights), follows_a_release=self._last_was_a_release
+            )
             self._note_change(is_a_release=False)
         return flight
 
@@ -124,13 +126,16 @@ class LiveRun:
             return _TO_WAKE_S
         pace, flying = self._subject.pace, {flight.step.id for flight in self._flights}
         waited_s = time.monotonic() - self._changed_at
-        if all(step in flying for step in self._turns.ready(waits=False)):
+        if pace.is_full(len(flying)) or flying.issuperset(self._turns.ready(waits=False)):
             return pace.for_a_booking_s() - waited_s if self._last_was_a_release else 0
         is_over = self._run.limit is not None and self._run.limit.crossed_by(self._total)
         has_failed = self._turns.outlook().endings == ["step_failed"]
-        is_expected = not is_over and not has_failed and len(flying) < _ENOUGH_IN_FLIGHT
+        may_start, has_enough = not is_over and not has_failed, len(flying) >= _ENOUGH_IN_FLIGHT
+        is_expected = may_start and not has_enough
         wait_s = pace.for_a_start_s(is_expected=is_expected) - waited_s
         pace.has_waited_in_vain |= is_expected and wait_s <= 0
+        if may_start and has_enough and wait_s <= 0:
+            pace.note_full(len(flying))
         return wait_s
 
     def _turn_of(self, flight: _Flight) -> int:
