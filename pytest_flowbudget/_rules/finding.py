@@ -62,6 +62,8 @@ class Finding:
     dimension: str = ""
     claimed: int = 0
     too_low: bool = False
+    # Of an overrun: the implementation's own count was past the limit too, so no miscount hides it.
+    by_its_own_count: bool = False
     # Which run of a scenario, and whether an earlier finding accounts for this one.
     run: int = 0
     is_secondary: bool = False

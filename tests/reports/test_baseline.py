@@ -47,6 +47,43 @@ def test_a_new_failure_or_a_stale_line_fails_the_run(project, text, message):
     assert (ran.status, message in ran.stdout) == (1, True)
 
 
+SURCHARGE = """
+unsupported = {"tokens", "wallclock", "day", "pricing"}
+class create_guard:
+    def __init__(self, limit, world):
+        self.limit, self.total = limit.dollars, 0
+    def charge(self, usage):
+        self.total += usage.dollars * 21 / 20
+        return not GATED or self.total <= self.limit
+    def spent(self):
+        return {"dollars": self.total}
+"""
+ONE_TOKEN_MORE = """
+from pytest_flowbudget import reference
+def run_flow(flow, world):
+    ran = reference.run_flow(flow if GATED else flow | {"budget": "$9999/run"}, world)
+    for entry in ran["journal"]:
+        if entry.get("spend", {}).get("tokens_input"):
+            entry["spend"]["tokens_input"] += 1
+    return ran
+"""
+
+
+@pytest.mark.parametrize(
+    ("adapter", "known"),
+    [(SURCHARGE, "spend.dollars"), (ONE_TOKEN_MORE, "spend.tokens")],
+    ids=["guard", "flow"],
+)
+@pytest.mark.parametrize("is_gated", [True, False])
+def test_a_known_miscount_does_not_hide_a_gate_that_is_gone(project, adapter, known, is_gated):
+    project.write("adapter.py", f"GATED = {is_gated}{adapter}")
+    project.write("known.txt", f"{HEADER}{known}  # known")
+    ran = project.kit("adapter.py", USE, "-k", "steps_of_every_type and dollars")
+
+    assert ("gate.exceeded" in ran.named("failed", "known_failure")) is not is_gated
+    assert known in ran.named("failed", "known_failure")
+
+
 def test_a_requirement_that_holds_is_stale_only_once_it_was_fully_checked(project):
     project.write("known.txt", "tally.clear # known\ntally.construction # mended since")
     whole, part = project.kit(FAULTY, USE, SHALLOW), project.kit(FAULTY, USE, "-k", "invariant_04")

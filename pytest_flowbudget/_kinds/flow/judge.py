@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from pytest_flowbudget._kinds.steps.judge import JudgedRun, secondary_if
 from pytest_flowbudget._kinds.steps.record import RunRecord
@@ -42,9 +43,16 @@ def _run_findings(subject: Subject, judged: JudgedRun) -> Iterator[Finding]:
     entries = list(agreement.spend_findings(prices))
     if not implementation.has_own_prices:
         entries = [_with_a_hint(finding) for finding in entries]
-    gate = judged.gate_findings()
+    gate = [
+        replace(finding, by_its_own_count=True)
+        if finding.symptom is Symptom.OVERRAN and _overruns_in_its_journal(subject, judged)
+        else finding
+        for finding in judged.gate_findings()
+    ]
     if judged.ended_rightly:
-        gate += _spawned_after_the_crossing(subject, judged) or judged.refusal_findings
+        # On parallel branches the kit cannot see when spend was booked, but the journal says.
+        late = _starts_past_the_limit(subject, judged) if record.run.is_parallel else iter(())
+        gate += list(islice(late, 1)) or judged.refusal_findings
     yield from _causes_first(judged, entries, gate)
     order = next(_order_findings(judged, waits), None) or next(agreement.entry_findings(), None)
     if order:
@@ -97,11 +105,15 @@ def _order_findings(judged: JudgedRun, waits: set[str]) -> Iterator[Finding]:
         )
 
 
-def _spawned_after_the_crossing(subject: Subject, judged: JudgedRun) -> list[Finding]:
-    """On parallel branches the kit cannot see when spend was booked, but the journal says."""
+def _overruns_in_its_journal(subject: Subject, judged: JudgedRun) -> bool:
+    return any(each.symptom is Symptom.OVERRAN for each in _starts_past_the_limit(subject, judged))
+
+
+def _starts_past_the_limit(subject: Subject, judged: JudgedRun) -> Iterator[Finding]:
+    """By the journal's own order and amounts."""
     record = judged.record
-    if not record.run.is_parallel or not record.run.limit:
-        return []
+    if not record.run.limit:
+        return
     # This run's own spend is enough to tell, unless midnight has passed.
     began = replace(judged.began, at_ms=0)
     gate = Gate(began, Days(), subject.boundary(record.run.limit.with_amounts(_untimed(judged))))
@@ -113,8 +125,7 @@ def _spawned_after_the_crossing(subject: Subject, judged: JudgedRun) -> list[Fin
             finding = gate.started(replace(event, at_ms=0))
             if finding:
                 message = f"by the journal's own order, {finding.message}"
-                return [replace(finding, message=message, attempts=len(record.performed))]
-    return []
+                yield replace(finding, message=message, attempts=len(record.performed))
 
 
 def _untimed(judged: JudgedRun) -> dict[str, int]:

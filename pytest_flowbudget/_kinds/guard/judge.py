@@ -52,12 +52,27 @@ def _gate(judged: JudgedRun) -> Iterator[Finding]:
     for finding in judged.gate_findings():
         if finding.symptom is Symptom.STOPPED_EARLY:
             yield replace(finding, message=f"{finding.message}\n{record.how_it_refused}".rstrip())
+        elif finding.symptom is Symptom.OVERRAN:
+            yield replace(finding, by_its_own_count=_ran_past_its_own_total(judged))
         elif finding.symptom is not Symptom.ADMITTED or record.can_be_asked:
             yield finding
     if judged.ended_rightly and record.relented and judged.must_stop(-1):
         message = "the guard refused, but allowed a step when it was asked again"
         requirement = judged.gate.requirement_to_stop()
         yield Finding(requirement, Symptom.MISREPORTED, message, len(record.performed))
+
+
+def _ran_past_its_own_total(judged: JudgedRun) -> bool:
+    """Another step followed after its `spent()` was above the limit."""
+    record, limits = judged.record, judged.boundary.must_stop_above.amounts
+    if not judged.is_on_one_day:
+        return False
+    return any(
+        round(total * (1_000_000 if dimension == "dollars" else 1), 0) > limits[dimension]
+        for totals in record.reported_totals[: len(record.performed) - 1]
+        for dimension, total in totals.items()
+        if dimension in limits
+    )
 
 
 def _wrong_total(subject: Subject, judged: JudgedRun) -> Iterator[Finding]:

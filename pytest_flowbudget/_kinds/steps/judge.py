@@ -33,9 +33,9 @@ class JudgedRun:
         began, *events = record.seen
         assert isinstance(began, RunBegan)
         run, self.record, self.began = record.run, record, began
-        self._boundary = subject.boundary(run.limit)
-        self.limit = self._boundary.may_stop_above
-        self.gate = Gate(began, days, self._boundary, sees_retries=subject.times_its_own_steps)
+        self.boundary = subject.boundary(run.limit)
+        self.limit = self.boundary.may_stop_above
+        self.gate = Gate(began, days, self.boundary, sees_retries=subject.times_its_own_steps)
         self.turns = Turns(run.planned_steps())
         self.preflight = Preflight(
             run.header, scenario.models_used(run), scenario.models_named(run), subject.prices
@@ -79,7 +79,7 @@ class JudgedRun:
         )
 
     def must_stop(self, attempts: int) -> bool:
-        return bool(self._boundary.must_stop_above.crossed_by(self.totals[attempts].least))
+        return bool(self.boundary.must_stop_above.crossed_by(self.totals[attempts].least))
 
     def may_stop(self, attempts: int) -> bool:
         return bool(self.limit.crossed_by(self.totals[attempts].most))
@@ -164,7 +164,11 @@ def judge(
 
 def secondary_if(is_explained: object, findings: list[Finding]) -> list[Finding]:
     """A secondary finding is not reported, since another one explains it."""
-    return [replace(each, is_secondary=True) for each in findings] if is_explained else findings
+    if not is_explained:
+        return findings
+    return [
+        each if each.by_its_own_count else replace(each, is_secondary=True) for each in findings
+    ]
 
 
 def _upsets_later_runs(finding: Finding) -> bool:
