@@ -59,7 +59,7 @@ def _others(implementation: dict[str, Any], verbose: bool) -> Iterator[tuple[str
     if unnamed := sum(c["outcome"] == "failed" and not c["requirements"] for c in checks):
         yield "broken", f"{counted(unnamed, 'more check')}, in ways that do not repeat"
     if leaks := implementation["leaking_advisories"]:
-        yield "leaks", f"spend gets through by {', '.join(leaks)}, so it is partial at best"
+        yield "leaks", f"spend can get through by {', '.join(leaks)}, so it is partial at best"
     if implementation["designs"]:
         yield "by design", "; ".join(implementation["designs"])
     yield from (("not tested", text) for text in _not_tested(implementation, verbose))

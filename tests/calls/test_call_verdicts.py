@@ -48,7 +48,7 @@ class Mine(Sound):
     ran = project.kit("adapter.py:Mine")
 
     assert (ran.status, ran.verdicts) == (0, {"agent": "partial"})
-    assert "spend gets through by call.bad_limit" in ran.stdout
+    assert "spend can get through by call.bad_limit" in ran.stdout
     assert "limits judged: dollars" in ran.stdout
 
 
@@ -62,7 +62,7 @@ def test_so_does_a_guards(project, guard):
     ran = project.kit(f"implementations.guard.{guard}", "--flowbudget-examples=5")
 
     assert (ran.status, ran.verdicts) == (0, {"guard": "partial"})
-    assert "spend gets through by" in ran.stdout
+    assert "spend can get through by" in ran.stdout
 
 
 @pytest.mark.long
