@@ -6,6 +6,7 @@ import contextlib
 import contextvars
 import inspect
 import threading
+from bdb import BdbQuit
 from collections.abc import Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +45,8 @@ class Caller:
             return result
         except (KeyboardInterrupt, AdapterError, Crash):
             raise
+        except BdbQuit:  # `q` at a breakpoint is no fault of the implementation's.
+            raise KeyboardInterrupt from None
         except BaseException as error:
             if str(error).startswith("fill in ") and not isinstance(error, AssertionError):
                 raise self._implementation.mistake(str(error).split("\n")[0]) from None

@@ -183,15 +183,17 @@ class Implementation:
         return names
 
     def _read_claimed(self, offered: frozenset[str]) -> frozenset[str]:
-        """A `features` that is not a list of ours is the adapter's own, and claims nothing."""
+        """A `features` whose names are not mostly ours is the adapter's own, and claims nothing."""
         names = self.member("features")
         if not isinstance(names, set | frozenset | list | tuple) or not _all_text(names):
             return frozenset()
         meant = {name: difflib.get_close_matches(name, offered, 1, 0.85) for name in names}
-        if not all(meant.values()):
+        if sum(map(bool, meant.values())) <= len(meant) / 2:
             return frozenset()
         for name in sorted(meant.keys() - offered):
-            raise self.mistake(f"features names {brief(name)}. Did you mean {meant[name][0]}?")
+            choices = f"Choose from: {', '.join(sorted(offered))}"
+            advice = f"Did you mean {meant[name][0]}?" if meant[name] else choices
+            raise self.mistake(f"features names {brief(name)}. {advice}")
         return frozenset(names)
 
     def _read_prices(self) -> PriceTable:

@@ -1,17 +1,24 @@
 """What pytest would miss of a host: its warnings, logs, output and coverage."""
 
+import builtins
 import contextlib
 import importlib
 import io
 import logging
 import os
+import pickle
 import sys
+import threading
+import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from pytest_flowbudget._values.text import brief
+
 _MOST_KEPT = 100
+_PLAIN = (str, int, float, bool, type(None))
 _COVERAGE_OPTIONS = (
     *("branch", "concurrency", "cover_pylib", "relative_files", "context", "plugins"),
     *("source", "source_pkgs", "include", "omit"),
@@ -25,16 +32,18 @@ class Relay:
     # A stream that has a file behind it is shared with the host already.
     streams_in_memory: list[str]
     log_level: int
-    warning_filters: list[Any]
+    # Each is pickled by itself, since the host may be unable to import its category.
+    warning_filters: list[bytes]
     warned: list[tuple[str, type[Warning], str, int]] = field(default_factory=list)
     logged: list[dict[str, Any]] = field(default_factory=list)
     printed: dict[str, str] = field(default_factory=dict)
+    # The traceback of the first exception that ended a thread.
+    escaped: str = ""
     coverage: bytes = b""
 
     @classmethod
     def like_here(cls) -> "Relay":
-        # The host may be unable to import another category.
-        filters = [each for each in warnings.filters if each[2].__module__ == "builtins"]
+        filters = list(_each_that_works(pickle.dumps, warnings.filters))
         in_memory = [name for name in ("stdout", "stderr") if _is_in_memory(name)]
         return cls(in_memory, logging.getLogger().level, filters)
 
@@ -44,12 +53,15 @@ class Relay:
         streams = {name: getattr(sys, name) for name in buffers}
         vars(sys).update(buffers)
         root, keeper = logging.getLogger(), _Keeper(self.logged)
+        their_hook, threading.excepthook = threading.excepthook, self._keep_escaped
         root.level = min(root.level, self.log_level)
         root.handlers = [keeper, *(each for each in root.handlers if not _is_pytests(each))]
         with warnings.catch_warnings(record=True) as caught:
-            own = [each for each in warnings.filters if each[2].__module__ != "builtins"]
-            warnings.filters = own + self.warning_filters
+            relayed = list(_each_that_works(pickle.loads, self.warning_filters))
+            own = (each for each in warnings.filters if each[2] not in vars(builtins).values())
+            warnings.filters = [*(each for each in own if each not in relayed), *relayed]
             yield
+        threading.excepthook = their_hook
         root.removeHandler(keeper)
         vars(sys).update(streams)
         sys.stdout.flush()
@@ -59,7 +71,14 @@ class Relay:
             category = next(base for base in each.category.__mro__ if base.__module__ == "builtins")
             self.warned.append((str(each.message), category, each.filename, each.lineno))
 
+    def _keep_escaped(self, escaped: threading.ExceptHookArgs) -> None:
+        if isinstance(escaped.exc_value, Exception) and not self.escaped:
+            self.escaped = "".join(traceback.format_exception(escaped.exc_value))
+
     def deliver(self) -> None:
+        if self.escaped:
+            error = RuntimeError(f"in a thread of the host process:\n{self.escaped}")
+            threading.excepthook(threading.ExceptHookArgs((RuntimeError, error, None, None)))
         for name, text in self.printed.items():
             getattr(sys, name).write(text)
         for warning in self.warned:
@@ -112,8 +131,15 @@ class _Keeper(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if len(self._kept) < _MOST_KEPT:
-            plain = {k: v for k, v in vars(record).items() if type(v) in (str, int, float)}
-            self._kept.append(plain | {"msg": self.format(record), "exc_text": None})
+            plain = {k: v if type(v) in _PLAIN else brief(v) for k, v in vars(record).items()}
+            formatted = dict.fromkeys(["args", "exc_info", "exc_text", "stack_info"])
+            self._kept.append(plain | formatted | {"msg": self.format(record)})
+
+
+def _each_that_works(convert: Callable[[Any], Any], values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        with contextlib.suppress(pickle.PickleError, ImportError, AttributeError):
+            yield convert(value)
 
 
 def _is_pytests(handler: logging.Handler) -> bool:

@@ -1,6 +1,7 @@
 """Adapters from the hook `pytest_flowbudget_adapters`, which only pytest can find."""
 
 import os
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -33,20 +34,33 @@ def ask_a_new_pytest(
         @pytest.hookimpl(tryfirst=True)
         def pytest_cmdline_main(self, config: pytest.Config) -> int:
             vars(config.option).update(options)
-            named.update(named_adapters(config))
+            try:
+                named.update(named_adapters(config))
+            except InputError:
+                raise
+            except Exception as error:
+                raise InputError(
+                    "pytest_flowbudget_adapters failed. Outside a test run, no pytest_configure "
+                    f"comes before it.\n{''.join(traceback.format_exception(error, limit=-1))}"
+                ) from None
             return 0
 
     pytest.main(["--capture=no", *arguments], plugins=[AskTheHook()])
     return named
 
 
+def conftest_folders(config: pytest.Config) -> list[str]:
+    files = (Path(name) for name, _ in config.pluginmanager.list_name_plugin())
+    return [str(file.parent) for file in files if file.name == "conftest.py"]
+
+
 def way_to_ask_again(config: pytest.Config) -> Callable[[], dict[str, object]]:
     """For a host. The options go in as values, since a plugin such as pytest-cov acts on its own
     as soon as it sees them on a command line."""
-    plugins = (each.plugin for each in config.hook.pytest_flowbudget_adapters.get_hookimpls())
-    files = (Path(getattr(plugin, "__file__", "")) for plugin in plugins)
-    arguments = [str(file.parent) for file in files if file.name == "conftest.py"]
+    arguments = conftest_folders(config)
     arguments += ["--override-ini=addopts=", f"--rootdir={config.rootpath}"]
+    # Until a session starts, that plugin has hypothesis warn of every strategy that is used.
+    arguments += ["-pno:hypothesispytest", "--override-ini=required_plugins="]
     arguments += ["-c", str(config.inipath or os.devnull)]
     arguments += [f"-p{plugin}" for plugin in config.option.plugins]
     plain = (str, int, float, list, Path, type(None))

@@ -35,19 +35,23 @@ class KitRun:
         self._config = config
         self._selections = [node for node in map(as_node_id, config.args) if node]
         paths_given = config.args_source is pytest.Config.ArgsSource.ARGS
-        self._is_left_out = paths_given and not (config.option.flowbudget_impl or self._selections)
+        self._is_left_out = paths_given and not self._is_asked_for()
         self._implementations: list[Implementation] = []
         self._results = Results([])
         self._document: dict[str, Any] | None = None
         self._runners: list[Runner] = []
 
+    def _is_asked_for(self) -> bool:
+        return bool(self._config.option.flowbudget_impl or self._selections)
+
+    def _needs_results(self) -> bool:
+        option = self._config.option
+        return bool(option.flowbudget_report or option.flowbudget_baseline_update)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         if self._is_left_out:
-            if (
-                self._config.option.flowbudget_report
-                or self._config.option.flowbudget_baseline_update
-            ):
+            if self._needs_results():
                 raise pytest.UsageError(
                     f"a flowbudget report needs the kit: add {DIRECTORY}/ to the paths"
                 )
@@ -144,6 +148,12 @@ class KitRun:
             for runner in self._runners:
                 runner.close()
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if not isinstance(item, CheckItem) and self._results.unfinished:
+            for runner in self._runners:
+                runner.fork_now_or_never()
+
     @contextlib.contextmanager
     def _terminal(self) -> Iterator[None]:
         capture = self._config.pluginmanager.get_plugin("capturemanager")
@@ -190,6 +200,9 @@ class KitRun:
         only_looking = option.collectonly or option.showfixtures or option.setuponly
         if not self._implementations or only_looking or hasattr(self._config, "workerinput"):
             return
+        is_asked_for = self._is_asked_for() or self._needs_results()
+        if session.testscollected and not self._results.has_selected and not is_asked_for:
+            return  # The ini key added the kit, and -k, -m or --lf chose only the user's tests.
         self._document = self._describe_the_run()
         problems = self._document["problems"]
         if self._results.unfinished and session.exitstatus == pytest.ExitCode.OK:

@@ -65,6 +65,10 @@ class Results:
         return self.seconds > SLOW_S
 
     @property
+    def has_selected(self) -> bool:
+        return bool(self._selected)
+
+    @property
     def unfinished(self) -> int:
         return len(self._selected - self._reported)
 

@@ -12,7 +12,11 @@ import pytest
 from pytest_flowbudget._harness.implementation import Implementation
 from pytest_flowbudget._harness.watchdog import checked_timeout
 from pytest_flowbudget._kinds import FEATURES
-from pytest_flowbudget._pytest.hook_adapters import named_adapters, way_to_ask_again
+from pytest_flowbudget._pytest.hook_adapters import (
+    conftest_folders,
+    named_adapters,
+    way_to_ask_again,
+)
 from pytest_flowbudget._running.loading import close_all, load_all, load_in
 from pytest_flowbudget._values.errors import InputError
 from pytest_flowbudget._values.text import brief, printable_lines
@@ -33,7 +37,8 @@ def selected(config: pytest.Config) -> list[Implementation]:
         except InputError as error:
             raise pytest.UsageError(printable_lines(str(error))) from None
         for each in implementations:
-            if each.source in named:
+            # A conftest.py may set up the library that a file's adapter imports.
+            if each.source in named or (each.origin and conftest_folders(config)):
                 ask = way_to_ask_again(config)
                 each.reload = partial(load_in, folder, each.source, ask, timeout_s)
         config.stash[_SELECTED] = implementations

@@ -51,7 +51,17 @@ class Isolated:
             self.stop()
             raise
         finally:
+            if self._host and not self._host.is_running:  # Say, pytest-timeout has ended the wait.
+                self.stop()
             supervisor.sweep()
+
+    def fork_now_or_never(self) -> None:
+        """Before the user's first test, whose fixtures would live on in a later fork."""
+        implementation = self._supervisor.implementation
+        is_wanted = any(kind.needs_a_host for kind in implementation.kinds.values())
+        if is_wanted and self._may_have_a_host and not self._host and self._can_fork():
+            self._start()
+        implementation.may_be_forked = False
 
     def stop(self) -> None:
         """End the host, with its threads and processes. The next job gets a new one."""
@@ -60,9 +70,11 @@ class Isolated:
             host.stop()
         self._supervisor.implementation.close()
 
+    def _can_fork(self) -> bool:
+        return self._supervisor.implementation.may_be_forked and can_fork()
+
     def _start(self) -> None:
-        implementation = self._supervisor.implementation
-        forks = implementation.may_be_forked and can_fork()
+        implementation, forks = self._supervisor.implementation, self._can_fork()
         load = (lambda: implementation) if forks else implementation.reload
         if load:
             jobs = _Jobs(load, implementation.name, self._supervisor.watchdog.timeout_s)

@@ -68,6 +68,9 @@ class Runner:
             self.close()  # What it left stuck may hold a lock.
         return result
 
+    def fork_now_or_never(self) -> None:
+        self._isolated.fork_now_or_never()
+
     def close(self) -> None:
         self._isolated.stop()
 

@@ -152,6 +152,8 @@ def test_a_feature_is_claimed_by_name():
     ]
     with pytest.raises(AdapterError, match="Did you mean parallel"):
         loaded(features={"paralel"})
+    with pytest.raises(AdapterError, match="names 'resume'. Choose from: cache, parallel"):
+        loaded(features={"parallel", "cache", "resume"})
 
 
 @pytest.mark.long

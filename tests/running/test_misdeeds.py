@@ -228,6 +228,34 @@ def test_output_logs_and_warnings_reach_pytest(project, capture):
     assert all(text in ran.stdout for text in ("SA ID", "LOGGED", "UserWarning: CAREFUL"))
 
 
+@warm
+def test_an_exception_in_a_thread_and_a_logs_extra_values_reach_pytest(project):
+    thread = "(thread := threading.Thread(target=lambda: 1 / 0)).start(); thread.join()"
+    write(project, f"logging.error('', extra={{'who': {{'id': 7}}}}); {thread}")
+    ran = project.kit("adapter.py", "-k", CHECK, "-rP", "--log-format=by %(who)s")
+
+    assert ran.status == 0
+    assert "PytestUnhandledThreadExceptionWarning" in ran.stdout
+    assert "ZeroDivisionError" in ran.stdout and "by {'id': 7}" in ran.stdout
+
+
+@long
+def test_one_expiry_of_pytest_timeout_ends_only_its_own_check(project):
+    write(project, "time.sleep(600)")
+    ran = project.kit("adapter.py", *ACCEPTANCE, "--timeout=8", "--flowbudget-timeout=500")
+
+    assert outcomes(ran) == ["passed", "error", "passed", "passed", "passed"]
+
+
+@long
+def test_quitting_at_a_breakpoint_ends_the_run_and_blames_nothing(project):
+    write(project, "breakpoint(); pass", when=True)
+    options = ["--flowbudget-impl=adapter.py", *ACCEPTANCE]
+    ran = project.run(sys.executable, "-m", "pytest", *options, stdin="q\n" * 50)
+
+    assert (ran.status, ran.stdout.count("(Pdb)"), "broken" in ran.stdout) == (2, 1, False)
+
+
 def test_exit_handlers_of_the_implementation_run_once(project):
     project.env.pop("FLOWBUDGET_HOST", None)  # A second import would register a second one.
     write(

@@ -85,6 +85,16 @@ def test_the_ini_key_adds_the_kit_only_when_no_path_is_given(project):
     assert "the kit was left out" in with_a_path.stdout
 
 
+def test_a_selection_may_leave_out_the_kit_only_if_the_ini_key_added_it(project):
+    project.write("test_own.py", OWN_TEST)
+    project.write("pytest.ini", "[pytest]\nflowbudget_impl = reference\n")
+    own = ("-m", "not flowbudget")
+
+    assert project.pytest(*own).status == 0
+    assert project.pytest(*own, "--flowbudget-impl=reference").status == 1
+    assert project.pytest(*own, "--flowbudget-report=report.json").status == 1
+
+
 def test_the_flag_adds_the_kit_beside_the_users_tests_and_fixtures(project):
     project.write("test_own.py", OWN_TEST)
     project.write(
@@ -171,6 +181,13 @@ def test_an_advisory_fails_the_run_only_when_strict(project):
         {"tally.reentrant"},
     )
     assert "advisory    tally.reentrant" in lenient.stdout
+
+
+def test_a_fault_at_midnight_is_an_advisory_that_lets_spend_through(project):
+    ran = project.kit(source_of("GuardKeepsItsFirstDay"), "-k", "past_midnight")
+
+    assert ran.status == 0
+    assert ran.report["implementations"][0]["leaking_advisories"] == ["window.mid_run"]
 
 
 def test_an_unsupported_feature_is_listed_and_makes_the_verdict_partial(project):
