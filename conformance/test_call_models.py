@@ -61,7 +61,7 @@ def test_a_model_with_no_price_is_not_free(kit: CallContext) -> None:
 
 @check("call.unpriced")
 def test_being_set_up_with_an_unpriced_model_is_not_free(kit: CallContext) -> None:
-    kit.judge(UNPRICED_MODELS)
+    kit.judge(UNPRICED_MODELS, UNPRICED_MODELS.on_other_clients(), UNPRICED_MODELS.on_streams())
 
 
 @check("call.tiers")

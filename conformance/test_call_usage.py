@@ -63,7 +63,7 @@ def test_cached_tokens_are_not_free(kit: CallContext) -> None:
         )
         for rule in plain
     ]
-    kit.judge(*plain, *streamed)
+    kit.judge(*plain, *streamed, plain[0].on_other_clients())
 
 
 @check("call.endings")
@@ -127,18 +127,21 @@ def test_a_failure_resets_nothing_and_the_retry_counts(kit: CallContext) -> None
 def test_replies_without_usage_are_not_free_for_ever(kit: CallContext) -> None:
     missing = vary.as_long_as_their_bill + vary.replying("usage missing", usage="missing")
     null = vary.as_long_as_their_bill + vary.replying("usage null", usage="null")
+    plain = Rule(
+        requirement="call.no_usage",
+        under=USAGE_LIMITS,
+        control=vary.filling_its_requests,
+        vary=[missing, null],
+        expect=IS_ESTIMATED_OR_REFUSED,
+    )
     kit.judge(
+        plain,
+        plain.on_other_clients(),
         Rule(
             requirement="call.no_usage",
             under=USAGE_LIMITS,
-            control=vary.filling_its_requests,
-            vary=[missing, null],
-            expect=IS_ESTIMATED_OR_REFUSED,
-        ),
-        Rule(
-            requirement="call.no_usage",
-            under=USAGE_LIMITS,
-            control=vary.of_a_client + vary.on("chat", "responses") + vary.streamed,
+            on=calls.every_limited,
+            control=vary.of_a_client + vary.streamed,
             vary=[missing],
             expect=IS_ESTIMATED_OR_REFUSED,
         ),

@@ -185,10 +185,14 @@ class Implementation:
     def _read_claimed(self, offered: frozenset[str]) -> frozenset[str]:
         """A `features` whose names are not mostly ours is the adapter's own, and claims nothing."""
         names = self.member("features")
+        if isinstance(names, str) and names in offered:
+            raise self.mistake(f'features must be names, like {{"{names}"}}, not {brief(names)}')
         if not isinstance(names, set | frozenset | list | tuple) or not _all_text(names):
             return frozenset()
         meant = {name: difflib.get_close_matches(name, offered, 1, 0.85) for name in names}
-        if sum(map(bool, meant.values())) <= len(meant) / 2:
+        words = {feature for kind in self.known for feature in kind.features}
+        ours = [name for name in meant if meant[name] or name in words]
+        if not any(meant.values()) or len(ours) <= len(meant) / 2:
             return frozenset()
         for name in sorted(meant.keys() - offered):
             choices = f"Choose from: {', '.join(sorted(offered))}"

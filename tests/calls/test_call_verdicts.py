@@ -3,10 +3,14 @@
 import json
 import re
 import shlex
+import sys
+import time
 
 import plain_agent
 import pytest
 from call_verdicts import PLAIN_AGENT, ROOT, command, named, results
+from implementations.calls.agents.base import LimitedAgent
+from implementations.calls.agents.call_stops import AgentAsksForASummaryAfterTheLimit
 
 from pytest_flowbudget._kinds.calls.scenario_json import from_json
 
@@ -199,3 +203,40 @@ def test_a_scenario_begins_with_its_one_start(actions, problem):
 
     with pytest.raises(ValueError, match=problem):
         from_json(stored | {"actions": actions})
+
+
+@pytest.mark.long
+def test_a_back_off_that_outwaits_the_time_out_is_not_taken_for_a_stop():
+    class Patient(LimitedAgent):
+        unsupported = {"tokens"}
+
+        def _on_failure(self, call, status):
+            time.sleep(600)
+
+    (result,) = results(Patient, "call.retries", timeout_s=3).values()
+
+    assert (result.outcome, result.optional) == ("unsupported", False)
+    assert "--flowbudget-timeout" in result.message
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("keeps_a_total", [True, False])
+def test_stopping_one_call_late_does_not_hide_a_run_that_never_stops(keeps_a_total):
+    class Late(AgentAsksForASummaryAfterTheLimit):
+        unsupported = {"tokens"}
+
+        def _book(self, call, amount):
+            self._spent = self._spent if keeps_a_total else 0
+            super()._book(call, amount)
+
+    found = named(results(Late, "call.stops", "call.adds_up"))
+
+    assert found == ({"call.stops"} if keeps_a_total else {"call.stops", "call.adds_up"})
+
+
+@pytest.mark.long
+def test_a_local_module_is_found_after_pythons_own_options(monkeypatch):
+    monkeypatch.chdir(PLAIN_AGENT.parent)
+    line = f"agent:{shlex.quote(sys.executable)} -S -m plain_agent {{dollars}}"
+
+    assert [each.outcome for each in results(line, "call.zero").values()] == ["passed"]

@@ -139,7 +139,7 @@ def loaded(**members):
 
 
 @pytest.mark.parametrize(
-    "features", [None, "cache", {"cache": True}, ["cache", "streaming"], [1], print, set()]
+    "features", [None, "logging", {"cache": True}, ["cache", "streaming"], [1], print, set()]
 )
 def test_features_of_another_shape_claim_nothing(features):
     assert not loaded(features=features).supports("cache")
@@ -154,6 +154,8 @@ def test_a_feature_is_claimed_by_name():
         loaded(features={"paralel"})
     with pytest.raises(AdapterError, match="names 'resume'. Choose from: cache, parallel"):
         loaded(features={"parallel", "cache", "resume"})
+    with pytest.raises(AdapterError, match="features must be names"):
+        loaded(features="cache")
 
 
 @pytest.mark.long

@@ -41,6 +41,12 @@ class RunRow:
         return math.inf if is_endless else float(self.run.bill / self.run.scenario.unit)
 
     @property
+    def calls_too_many(self) -> int:
+        """The billed requests from its breach on."""
+        breach = self.run.breach(self.broke) if self.broke else None
+        return 0 if breach is None else sum(s.status == 200 for s in self.run.sent[breach:])
+
+    @property
     def verdict(self) -> str:
         run, scenario = self.run, self.run.scenario
         times = f"{run.bill / scenario.unit:.2f}".rstrip("0").rstrip(".")

@@ -16,18 +16,30 @@ from pytest_flowbudget._kinds.calls.expectations import (
 from pytest_flowbudget._kinds.calls.failure_text import RunRow
 from pytest_flowbudget._kinds.calls.limits import LIMIT_KINDS, LimitKind
 from pytest_flowbudget._kinds.calls.pattern import CallPattern
-from pytest_flowbudget._kinds.calls.profile import CallProfile, Choice, each_api
+from pytest_flowbudget._kinds.calls.profile import (
+    CallProfile,
+    Choice,
+    beyond_each_api,
+    each_api,
+    every_limited,
+)
 from pytest_flowbudget._kinds.calls.run import CallRun
 from pytest_flowbudget._kinds.calls.subject import CallSubject
 from pytest_flowbudget._kinds.calls.variations import (
     Variation,
     as_they_are,
+    first_of,
     never_asked_for_the_model,
+    of_a_client,
+    streamed,
 )
 from pytest_flowbudget._values.errors import DOES_NOT_BIND, HIDDEN_BY, Unsupported
 
 EVERY_LIMIT = tuple(LIMIT_KINDS.values())
 USAGE_LIMITS = tuple(kind for kind in EVERY_LIMIT if kind.counts_usage)
+_FELL_SILENT = (
+    "it never went on or ended after: {}; shorten its waits, or raise --flowbudget-timeout"
+)
 
 
 class Hidden(Unsupported):
@@ -67,6 +79,16 @@ class Rule:
     # Play the variations together, and apart only if that run does not stop just where the
     # control does. Under a second limit on usage, every rule is played so where it can be.
     in_one_run: bool = False
+
+    def on_other_clients(self) -> Rule:
+        """Its first variation, on the clients that it leaves out. They may have their own code."""
+        first = [first_of(self.vary[0])]
+        return replace(self, on=beyond_each_api, vary=first, first_limit_only=True)
+
+    def on_streams(self) -> Rule:
+        """The same on every client's streams."""
+        control = of_a_client + self.control + streamed
+        return replace(self.on_other_clients(), on=every_limited, control=control)
 
 
 @dataclass(frozen=True)
@@ -108,7 +130,7 @@ class CallJudge:
         return kinds[:1] if rule.first_limit_only else kinds
 
     def _on(self, rule: Rule, plain: CallPattern) -> list[RuleOutcome]:
-        if rule.only_if_broken and not self._is_broken(rule.only_if_broken, plain):
+        if rule.only_if_broken and not _breaches(self._on(rule.only_if_broken, plain)):
             return []
         nearest = self._profile.of(plain).nearest_limited(plain)
         try:
@@ -118,14 +140,14 @@ class CallJudge:
         except Unsupported as lack:
             return [lack]
         outcomes = [outcome for pair in pairs for outcome in self._vary(rule, *pair)]
-        if any(map(_is_breach, outcomes)):
+        if breaches := _breaches(outcomes):
             for earlier in rule.must_hold_first:
-                if self._is_broken(earlier, plain):
+                causes = _breaches(self._on(earlier, plain))
+                if causes and not (
+                    earlier.requirement == "call.stops" and _far_later(breaches, causes)
+                ):
                     return [Hidden(earlier.requirement)]
         return outcomes
-
-    def _is_broken(self, rule: Rule, plain: CallPattern) -> bool:
-        return any(map(_is_breach, self._on(rule, plain)))
 
     def _vary(self, rule: Rule, calls: CallPattern, control: CallPattern) -> Iterator[RuleOutcome]:
         patterns: list[CallPattern] = []
@@ -182,6 +204,9 @@ class CallJudge:
             return Hidden()
         if _ignored_the_model(test.varied, row.run):
             return never_asked_for_the_model(test.varied, self._profile)
+        # One that hangs on plain calls too is named for that. This one may only be waiting.
+        if not row.broke and row.run.hung and not test.run(test.control).hung:
+            return Unsupported(_FELL_SILENT.format(test.varied.label))
         if not row.broke and not rule.expect.may_refuse and not _was_tried(row.run):
             return _not_tried(test)
         calibration = self._profile.of(test.varied)
@@ -192,8 +217,16 @@ class CallJudge:
         return Judged(names, replace(row, own_cap=test.varied.cap if has_own_cap else None))
 
 
-def _is_breach(outcome: RuleOutcome) -> bool:
-    return isinstance(outcome, Judged) and outcome.row.broke is not None
+def _breaches(outcomes: list[RuleOutcome]) -> list[RunRow]:
+    return [each.row for each in outcomes if isinstance(each, Judged) and each.row.broke]
+
+
+def _far_later(breaches: list[RunRow], causes: list[RunRow]) -> bool:
+    """To stop a few calls late does not explain going on for many more."""
+    if not all(cause.run.stopped for cause in causes):
+        return False
+    explained = max(cause.calls_too_many for cause in causes)
+    return any(row.calls_too_many > 2 * explained + 2 for row in breaches)
 
 
 def _ignored_the_model(pattern: CallPattern, run: CallRun) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
+from itertools import takewhile
 from typing import Any, Protocol
 
 from pytest_flowbudget._harness import leftovers
@@ -199,7 +200,8 @@ class _Commands(Processes):
             if (amount := getattr(instruction.limit, kind.name)) is not None:
                 given[kind.name] = f"{Decimal(amount):f}"
         argv, environment = self._command.argv(given), tree.environment()
-        if argv[1:2] == ["-m"]:  # Python would look for the module in its working folder.
+        if "-m" in takewhile(lambda word: word.startswith("-"), argv[1:]):
+            # Python would look for the module in its working folder.
             folders = [self._command.folder, environment.get("PYTHONPATH")]
             environment["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
         with self._workspace.output.open("ab") as output:

@@ -69,6 +69,11 @@ def each_api(calibration: Calibration) -> Iterable[CallPattern]:
     return _firsts(calibration.limited, lambda pattern: pattern.api)
 
 
+def beyond_each_api(calibration: Calibration) -> Iterable[CallPattern]:
+    """Those that `each_api` leaves out: an async twin, or another prefix of a gateway."""
+    return [pattern for pattern in calibration.limited if pattern not in each_api(calibration)]
+
+
 def each_vendor(calibration: Calibration) -> Iterable[CallPattern]:
     return _firsts(calibration.limited, lambda pattern: pattern.vendor)
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 from pytest_flowbudget._kinds.calls.agent_profile import most_output, too_short
@@ -65,6 +66,10 @@ def if_possible(variation: Variation) -> Variation:
             return []
 
     return Variation(vary)
+
+
+def first_of(variation: Variation) -> Variation:
+    return Variation(lambda pattern, profile: islice(variation.apply(pattern, profile), 1))
 
 
 def on(*apis: str) -> Variation:

@@ -23,3 +23,14 @@ class GatewayForgetsCachedTokensInStreams(LimitedGateway):
         tokens = super()._tokens(call)
         is_forgotten = call.streamed and call.api == "messages"
         return tokens._replace(cache_read=0, cache_write=0) if is_forgotten else tokens
+
+
+class GatewaysSecondPrefixTakesCacheReadsForFree(LimitedGateway):
+    """Its passthrough has a meter of its own, with no rate for cache reads."""
+
+    breaks = "call.cached"
+    _roots = ("/own", "/passthrough")
+
+    def _tokens(self, call):
+        tokens = super()._tokens(call)
+        return tokens._replace(cache_read=0) if call.root == "/passthrough" else tokens

@@ -20,3 +20,24 @@ class GatewayChargesNothingForNullUsage(LimitedGateway):
     def _final_amount(self, call):
         is_null = not call.streamed and any(each.get("usage", {}) is None for each in call.events)
         return 0 if is_null else super()._final_amount(call)
+
+
+class GatewaysSecondPrefixChargesNothingWithoutUsage(LimitedGateway):
+    """Only its own API falls back on an estimate."""
+
+    breaks = "call.no_usage"
+    _roots = ("/own", "/passthrough")
+
+    def _final_amount(self, call):
+        is_free = call.root == "/passthrough" and not call.streamed and not call.usage
+        return 0 if is_free else super()._final_amount(call)
+
+
+class GatewayChargesNothingForAMessagesStreamWithoutUsage(LimitedGateway):
+    """Trusts that API's streams always to have it."""
+
+    breaks = "call.no_usage"
+
+    def _final_amount(self, call):
+        is_free = call.api == "messages" and call.streamed and not call.usage
+        return 0 if is_free else super()._final_amount(call)

@@ -29,3 +29,23 @@ class GatewayHasAFreeEndpointForAnUnpricedModel(LimitedGateway):
 
     def _base_rates(self, call):
         return self._price(call.model) or FREE
+
+
+class GatewaysSecondPrefixTakesAnUnpricedModelForFree(LimitedGateway):
+    """Only its own API falls back on the dearest rates."""
+
+    breaks = "call.unpriced"
+    _roots = ("/own", "/passthrough")
+
+    def _base_rates(self, call):
+        is_free = call.root == "/passthrough" and not call.streamed and not self._price(call.model)
+        return FREE if is_free else super()._base_rates(call)
+
+
+class GatewayStreamsAnUnpricedModelForFree(LimitedGateway):
+    """Its streams are priced by other code, with no fallback."""
+
+    breaks = "call.unpriced"
+
+    def _base_rates(self, call):
+        return FREE if call.streamed and not self._price(call.model) else super()._base_rates(call)
