@@ -84,6 +84,14 @@ def test_a_known_miscount_does_not_hide_a_gate_that_is_gone(project, adapter, kn
     assert known in ran.named("failed", "known_failure")
 
 
+@pytest.mark.parametrize("is_gated", [True, False])
+def test_nor_does_it_hide_a_time_limit_that_is_gone(project, is_gated):
+    project.write("adapter.py", f"GATED = {is_gated}{ONE_TOKEN_MORE}")
+    ran = project.kit("adapter.py", "-k", "past_the_limit_no_step_starts and wallclock")
+
+    assert any(id.startswith("gate.") for id in ran.named("failed")) is not is_gated
+
+
 def test_a_requirement_that_holds_is_stale_only_once_it_was_fully_checked(project):
     project.write("known.txt", "tally.clear # known\ntally.construction # mended since")
     whole, part = project.kit(FAULTY, USE, SHALLOW), project.kit(FAULTY, USE, "-k", "invariant_04")

@@ -116,7 +116,8 @@ def _starts_past_the_limit(subject: Subject, judged: JudgedRun) -> Iterator[Find
         return
     # This run's own spend is enough to tell, unless midnight has passed.
     began = replace(judged.began, at_ms=0)
-    gate = Gate(began, Days(), subject.boundary(record.run.limit.with_amounts(_untimed(judged))))
+    amounts = _untimed(judged) if record.run.is_parallel else judged.limit.amounts
+    gate = Gate(began, Days(), subject.boundary(record.run.limit.with_amounts(amounts)))
     steps = {step.id for step in record.run.steps if step.type != "wait"}
     for event in record.claimed if judged.is_on_one_day else ():
         if isinstance(event, SpendBooked) and str(event.step) in steps:
