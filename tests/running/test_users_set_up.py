@@ -41,6 +41,33 @@ def test_a_session_fixture_does_not_mend_the_implementation(project):
     assert (ran.status, ran.verdicts) == (1, {"flow": "fails"})
 
 
+def test_nor_does_it_mend_an_agent_from_the_hook(project):
+    project.write("test_own.py", "def test_own(): pass")
+    project.write(
+        "conftest.py",
+        f"""
+        import math, sys, pytest
+        sys.path.insert(0, {str(Path(__file__).parents[1] / "calls")!r})
+        from plain_agent import Sound, work
+
+        class Mine(Sound):
+            zero_means = math.inf
+
+            def run_agent(self, limit, provider):
+                work(float(limit.dollars) or Mine.zero_means)
+
+        @pytest.fixture(autouse=True, scope="session")
+        def mended():
+            Mine.zero_means = 0
+
+        def pytest_flowbudget_adapters(config):
+            return {{"mine": Mine}}
+        """,
+    )
+
+    assert project.kit("mine", "-k", "call.zero or test_own").named("failed") == {"call.zero"}
+
+
 def test_what_a_conftest_sets_on_import_and_the_users_warning_filters_hold(project):
     project.write("conftest.py", "import library\nlibrary.is_enforced = True")
     project.write(

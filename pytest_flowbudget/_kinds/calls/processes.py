@@ -67,7 +67,7 @@ def processes_for(
         load = partial(
             _imported, implementation.origin, implementation.source, implementation.known
         )
-    elif not load or can_fork():
+    elif not load or (implementation.may_be_forked and can_fork()):
         return _HookForks(implementation, workspace)
     return _Hosted(implementation, load, workspace, start_up_s)
 

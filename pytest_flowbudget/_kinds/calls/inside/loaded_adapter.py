@@ -21,7 +21,7 @@ from pytest_flowbudget._kinds.calls.inside.instructions import (
 )
 from pytest_flowbudget._kinds.calls.inside.session import CallSession
 from pytest_flowbudget._kinds.calls.inside.warm_up import imported_sdks, warm_up
-from pytest_flowbudget._values.errors import AdapterError, Crash, Timeout
+from pytest_flowbudget._values.errors import AdapterError, Crash, InputError, Timeout
 
 IsOverdue = Callable[[], object]
 _LONGEST_ANSWER_S = 5
@@ -84,6 +84,8 @@ class LoadedAdapter:
             implementation = instruction.load()
         except AdapterError as error:
             return Raised(error.problem, is_mistake=True)
+        except InputError as error:
+            return Raised(str(error), is_mistake=True)
         forks = can_fork() and not _holds_live_state(instruction.workspace.root)
         self._overdue_flag = instruction.workspace.overdue_flag
         self._forks = Forks(implementation)
