@@ -131,9 +131,9 @@ class _Keeper(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if len(self._kept) < _MOST_KEPT:
-            plain = {k: v if type(v) in _PLAIN else brief(v) for k, v in vars(record).items()}
             formatted = dict.fromkeys(["args", "exc_info", "exc_text", "stack_info"])
-            self._kept.append(plain | formatted | {"msg": self.format(record)})
+            fields = vars(record) | formatted | {"msg": self.format(record)}
+            self._kept.append({k: v if type(v) in _PLAIN else brief(v) for k, v in fields.items()})
 
 
 def _each_that_works(convert: Callable[[Any], Any], values: Iterable[Any]) -> Iterator[Any]:
