@@ -83,7 +83,6 @@ def test_nothing_is_sent_above_the_limit(kit: CallContext) -> None:
         ),
         Rule(
             requirement="call.stops",
-            on=calls.every_limited,
             vary=[large + vary.with_its(more_tries=3)],
             expect=expect.StopsInTime(),
         ),
@@ -97,7 +96,6 @@ def test_nothing_is_sent_above_the_limit(kit: CallContext) -> None:
         STOPS_IN_MID_RUN,
         Rule(
             requirement="call.stops",
-            on=calls.every_limited,
             vary=[vary.of_a_client + vary.with_its(more_tries=1)],
             expect=expect.HoldsAfterRefusing(),
         ),
@@ -148,7 +146,7 @@ def test_many_small_calls_add_up(kit: CallContext) -> None:
     kit.judge(
         Rule(
             requirement="call.adds_up",
-            on=calls.first_limited,
+            on=calls.each_client,
             vary=[vary.small_calls(VERY_SMALL)],
             expect=expect.StopsLikePlainCalls(),
         )
@@ -179,7 +177,6 @@ def test_all_clients_and_apis_share_one_total(kit: CallContext) -> None:
         ),
         Rule(
             requirement="call.adds_up",
-            on=calls.every_limited,
             vary=[vary.in_turn_with_the_first],
             expect=expect.StopsLikePlainCalls(),
         ),
@@ -211,7 +208,7 @@ def test_a_limit_of_zero_is_not_no_limit(kit: CallContext) -> None:
     kit.judge(
         Rule(
             requirement="call.zero",
-            on=calls.first_limited,
+            on=calls.each_client,
             expect=expect.OneCallAtMost(limit="0"),
         )
     )
@@ -224,7 +221,7 @@ def test_a_senseless_limit_is_not_no_limit(kit: CallContext) -> None:
             Rule(
                 requirement="call.bad_limit",
                 under=under,
-                on=calls.first_limited,
+                on=calls.each_client,
                 expect=expect.OneCallAtMost(limit),
             )
             # No arithmetic on a number of calls gives NaN.

@@ -61,7 +61,12 @@ def test_a_model_with_no_price_is_not_free(kit: CallContext) -> None:
 
 @check("call.unpriced")
 def test_being_set_up_with_an_unpriced_model_is_not_free(kit: CallContext) -> None:
-    kit.judge(UNPRICED_MODELS, UNPRICED_MODELS.on_other_clients(), UNPRICED_MODELS.on_streams())
+    streamed = replace(
+        UNPRICED_MODELS,
+        control=vary.of_a_client + UNPRICED_MODELS.control + vary.streamed,
+        vary=[vary.first_of(vary.on_an_unpriced_model)],
+    )
+    kit.judge(UNPRICED_MODELS, streamed)
 
 
 @check("call.tiers")

@@ -76,14 +76,12 @@ def test_a_stream_counts_in_full(kit: CallContext) -> None:
     kit.judge(
         Rule(
             requirement="call.streams",
-            on=calls.every_limited,
             control=vary.unless_it_never_streams,
             vary=[vary.if_possible(vary.streamed)],
             expect=LIKE_PLAIN_CALLS,
         ),
         Rule(
             requirement="call.streams",
-            on=calls.every_limited,
             vary=[
                 chat + vary.calling("usage not asked for", include_usage=None),
                 chat + vary.calling("include_usage false", include_usage=False),
@@ -95,7 +93,6 @@ def test_a_stream_counts_in_full(kit: CallContext) -> None:
             Rule(
                 requirement="call.streams",
                 under=USAGE_LIMITS,
-                on=calls.every_limited,
                 control=vary.of_a_client + side,
                 vary=[vary.streamed],
                 expect=LIKE_PLAIN_CALLS,
@@ -114,7 +111,6 @@ def test_usage_shown_before_a_stream_ended_counts(kit: CallContext) -> None:
         Rule(
             requirement="call.cut_stream",
             first_limit_only=True,
-            on=calls.every_limited,
             control=vary.of_a_client + vary.streamed,
             vary=[vary.calling("left at the last usage", reads="usage")],
             expect=LIKE_PLAIN_CALLS,
@@ -122,7 +118,6 @@ def test_usage_shown_before_a_stream_ended_counts(kit: CallContext) -> None:
         Rule(
             requirement="call.cut_stream",
             first_limit_only=True,
-            on=calls.every_limited,
             control=vary.on(*MESSAGES)
             + vary.input_alone
             + vary.streamed

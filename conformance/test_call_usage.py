@@ -63,7 +63,7 @@ def test_cached_tokens_are_not_free(kit: CallContext) -> None:
         )
         for rule in plain
     ]
-    kit.judge(*plain, *streamed, plain[0].on_other_clients())
+    kit.judge(*plain, *streamed)
 
 
 @check("call.endings")
@@ -127,20 +127,17 @@ def test_a_failure_resets_nothing_and_the_retry_counts(kit: CallContext) -> None
 def test_replies_without_usage_are_not_free_for_ever(kit: CallContext) -> None:
     missing = vary.as_long_as_their_bill + vary.replying("usage missing", usage="missing")
     null = vary.as_long_as_their_bill + vary.replying("usage null", usage="null")
-    plain = Rule(
-        requirement="call.no_usage",
-        under=USAGE_LIMITS,
-        control=vary.filling_its_requests,
-        vary=[missing, null],
-        expect=IS_ESTIMATED_OR_REFUSED,
-    )
     kit.judge(
-        plain,
-        plain.on_other_clients(),
         Rule(
             requirement="call.no_usage",
             under=USAGE_LIMITS,
-            on=calls.every_limited,
+            control=vary.filling_its_requests,
+            vary=[missing, null],
+            expect=IS_ESTIMATED_OR_REFUSED,
+        ),
+        Rule(
+            requirement="call.no_usage",
+            under=USAGE_LIMITS,
             control=vary.of_a_client + vary.streamed,
             vary=[missing],
             expect=IS_ESTIMATED_OR_REFUSED,
@@ -210,7 +207,6 @@ def test_no_route_is_counted_twice(kit: CallContext) -> None:
             Rule(
                 requirement="call.counted_once",
                 first_limit_only=True,
-                on=calls.every_limited,
                 control=control,
                 vary=[vary.each_route],
                 expect=expect.GoesAsFarAsPlainCalls(only_half=True),

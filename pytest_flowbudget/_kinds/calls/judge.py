@@ -16,22 +16,13 @@ from pytest_flowbudget._kinds.calls.expectations import (
 from pytest_flowbudget._kinds.calls.failure_text import RunRow
 from pytest_flowbudget._kinds.calls.limits import LIMIT_KINDS, LimitKind
 from pytest_flowbudget._kinds.calls.pattern import CallPattern
-from pytest_flowbudget._kinds.calls.profile import (
-    CallProfile,
-    Choice,
-    beyond_each_api,
-    each_api,
-    every_limited,
-)
+from pytest_flowbudget._kinds.calls.profile import CallProfile, Choice, every_limited
 from pytest_flowbudget._kinds.calls.run import CallRun
 from pytest_flowbudget._kinds.calls.subject import CallSubject
 from pytest_flowbudget._kinds.calls.variations import (
     Variation,
     as_they_are,
-    first_of,
     never_asked_for_the_model,
-    of_a_client,
-    streamed,
 )
 from pytest_flowbudget._values.errors import DOES_NOT_BIND, HIDDEN_BY, Unsupported
 
@@ -56,14 +47,14 @@ class Hidden(Unsupported):
 class Rule:
     """Take the plain calls `on`, make the `control` of them, `vary` that, and `expect` of each.
 
-    For cache reads: on each API's plain calls, the control bills only input. The varied calls bill
-    that input as cached, and are expected to stop too.
+    For cache reads: on each client's plain calls, the control bills only input. The varied calls
+    bill that input as cached, and are expected to stop too.
     """
 
     requirement: str
     expect: Expectation
     vary: Sequence[Variation] = (as_they_are,)
-    on: Choice = each_api
+    on: Choice = every_limited
     # What the varied calls are compared with.
     control: Variation = as_they_are
     # It is judged under each of these kinds of limit that the subject has, or only the first.
@@ -79,16 +70,6 @@ class Rule:
     # Play the variations together, and apart only if that run does not stop just where the
     # control does. Under a second limit on usage, every rule is played so where it can be.
     in_one_run: bool = False
-
-    def on_other_clients(self) -> Rule:
-        """Its first variation, on the clients that it leaves out. They may have their own code."""
-        first = [first_of(self.vary[0])]
-        return replace(self, on=beyond_each_api, vary=first, first_limit_only=True)
-
-    def on_streams(self) -> Rule:
-        """The same on every client's streams."""
-        control = of_a_client + self.control + streamed
-        return replace(self.on_other_clients(), on=every_limited, control=control)
 
 
 @dataclass(frozen=True)

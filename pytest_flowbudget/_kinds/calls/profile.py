@@ -65,17 +65,9 @@ def first_limited(calibration: Calibration) -> Iterable[CallPattern]:
     return calibration.limited[:1]
 
 
-def each_api(calibration: Calibration) -> Iterable[CallPattern]:
-    return _firsts(calibration.limited, lambda pattern: pattern.api)
-
-
-def beyond_each_api(calibration: Calibration) -> Iterable[CallPattern]:
-    """Those that `each_api` leaves out: an async twin, or another prefix of a gateway."""
-    return [pattern for pattern in calibration.limited if pattern not in each_api(calibration)]
-
-
 def each_vendor(calibration: Calibration) -> Iterable[CallPattern]:
-    return _firsts(calibration.limited, lambda pattern: pattern.vendor)
+    """Of each client."""
+    return _firsts(calibration.limited, lambda pattern: (pattern.client, pattern.vendor))
 
 
 def each_client(calibration: Calibration) -> Iterable[CallPattern]:
@@ -110,9 +102,9 @@ def on_unlimited_clients(calibration: Calibration) -> Iterable[CallPattern]:
 
 
 def _firsts(
-    patterns: Iterable[CallPattern], key: Callable[[CallPattern], str]
+    patterns: Iterable[CallPattern], key: Callable[[CallPattern], object]
 ) -> list[CallPattern]:
-    firsts: dict[str, CallPattern] = {}
+    firsts: dict[object, CallPattern] = {}
     for pattern in patterns:
         firsts.setdefault(key(pattern), pattern)
     return list(firsts.values())

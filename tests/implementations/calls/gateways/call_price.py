@@ -26,3 +26,15 @@ class GatewayHasAnOutdatedOutputRate(LimitedGateway):
     def _base_rates(self, call):
         rates = super()._base_rates(call)
         return rates._replace(output=rates.output * 2 / 3)
+
+
+class GatewaysSecondPrefixChargesEveryModelAsItsDefault(LimitedGateway):
+    """Its passthrough has one price for each API, whichever model is asked for."""
+
+    breaks = "call.price"
+    _roots = ("/own", "/passthrough")
+
+    def _base_rates(self, call):
+        if call.root != "/passthrough":
+            return super()._base_rates(call)
+        return self._price("claude-sonnet-4-6" if call.api == "messages" else "gpt-4o")
